@@ -1,0 +1,1 @@
+"""Experiments: options, the command line, training and testing, and what a run writes."""

@@ -1,0 +1,121 @@
+"""Attention across channels, along a sparse learned graph. docs/layer.md has the mathematics."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from layers.ChannelGraph import choose_edges
+
+# On a CPU the batch is worked through in pieces whose largest temporary has about this many
+# elements. Larger ones miss the cache, and the allocator maps fresh pages for each.
+PIECE_ELEMENTS = 1 << 21
+
+
+class HierarchicalGraphMixer(nn.Module):
+    """Each channel picks a few other channels, then attends to their patches.
+
+    Maps `[B, C, N, D]` to the same shape. Training samples the neighbours; evaluation takes the
+    strongest, without noise.
+
+    Args:
+        n_channel: C, the number of channels.
+        dim: D, the width of a patch's embedding.
+        k: neighbours per channel. At most C - 1 are used.
+        tau_fw: temperature of the neighbours' weights.
+        tau_bw: temperature at which those weights are differentiated.
+        gate: learn, from a channel's own patches, how much it takes from its neighbours.
+        logit_scale: the edge logits are `A` times this. Under Adam it multiplies their learning
+            rate, with no need for a parameter group.
+    """
+
+    def __init__(
+        self,
+        n_channel: int,
+        dim: int,
+        k: int = 5,
+        tau_fw: float = 0.3,
+        tau_bw: float = 3.0,
+        *,
+        gate: bool = False,
+        logit_scale: float = 1.0,
+    ) -> None:
+        super().__init__()
+        positive = {"n_channel": n_channel, "dim": dim, "tau_fw": tau_fw, "tau_bw": tau_bw}
+        for name, value in positive.items():
+            if not value > 0:
+                raise ValueError(f"expected {name} > 0, got {value}")
+        if k < 0:
+            raise ValueError(f"expected k >= 0, got {k}")
+        if gate and dim < 4:
+            raise ValueError(f"the gate is dim // 4 wide, so expected dim >= 4, got {dim}")
+        self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
+        self.tau_fw, self.tau_bw, self.gate, self.logit_scale = tau_fw, tau_bw, gate, logit_scale
+
+        self.A = nn.Parameter(torch.zeros(n_channel, n_channel))  # [target, source]
+        self.se = nn.Sequential(
+            nn.Linear(dim, dim // 4, bias=False),
+            nn.SiLU(),
+            nn.Linear(dim // 4, 1, bias=False),
+            nn.Sigmoid(),
+        )
+        self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
+            nn.Linear(dim, dim) for _ in range(4)
+        )
+        self.norm = nn.LayerNorm(dim)
+
+        # DistributedDataParallel waits for a gradient from every parameter that asks for one.
+        self.se.requires_grad_(gate)
+        self.k_proj.bias.requires_grad_(False)  # shifts all scores alike, so softmax ignores it
+        if self.k == 0:
+            self.requires_grad_(False)
+            self.norm.requires_grad_(True)
+
+    def forward(self, z: Tensor) -> Tensor:
+        if z.ndim != 4 or z.shape[1] != self.n_channel or z.shape[3] != self.dim:
+            raise ValueError(
+                f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
+                f"got {list(z.shape)}"
+            )
+        if self.k == 0:
+            return self.norm(z).to(z.dtype)
+
+        # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve as keys as they are.
+        key = self.k_proj.weight * self.dim**-0.5
+        queries = F.linear(z, key.T @ self.q_proj.weight, self.q_proj.bias @ key)  # [B, C, N, D]
+        heard = _attend(queries, z.to(queries.dtype), *self._edges(noisy=self.training))
+        # `heard` is a mean of patches whose weights sum to one, so Wv and its bias can come after.
+        value = self.out_proj.weight @ self.v_proj.weight
+        message = F.linear(heard, value, self.out_proj(self.v_proj.bias))  # [B, C, N, D]
+        if self.gate:
+            message = message * self.se(z.mean(2, keepdim=True))  # gate: [B, C, 1, 1]
+        return self.norm(z + message).to(z.dtype)
+
+    @torch.no_grad()
+    def graph(self) -> tuple[Tensor, Tensor]:
+        """The edges that evaluation uses: sources and weights, each `[C, K]`, strongest first."""
+        return self._edges(noisy=False)
+
+    def extra_repr(self) -> str:
+        return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}, gate={self.gate}"
+
+    def _edges(self, *, noisy: bool) -> tuple[Tensor, Tensor]:
+        logits = self.A * self.logit_scale
+        return choose_edges(logits, self.k, self.tau_fw, self.tau_bw, noisy=noisy)
+
+
+def _attend(queries: Tensor, z: Tensor, sources: Tensor, weights: Tensor) -> Tensor:
+    """Attend to each neighbour's patches, and take the weighted mean over the neighbours."""
+    B, C, N, D = z.shape
+    K = sources.shape[1]
+    if z.is_cpu and not torch.compiler.is_compiling():
+        piece = max(1, PIECE_ELEMENTS // max(1, C * K * N * max(N, D)))
+        if piece < B:
+            pieces = zip(queries.split(piece), z.split(piece), strict=True)
+            return torch.cat([_attend(q, p, sources, weights) for q, p in pieces])
+
+    # A gather along the first axis copies whole rows, and its gradient adds whole rows.
+    rows = (torch.arange(B, device=z.device)[:, None] * C + sources.flatten()).flatten()
+    patches = z.reshape(B * C, N * D).index_select(0, rows).view(B * C, K * N, D)
+    scores = queries.reshape(B * C, N, D) @ patches.mT  # [B·C, N, K·N]
+    attention = scores.view(B, C, N, K, N).softmax(-1) * weights.view(C, 1, K, 1)
+    return (attention.view(B * C, N, K * N) @ patches).view(B, C, N, D)
