@@ -1,0 +1,103 @@
+"""PatchTST (Nie et al., 2023) with a graph mixer after each layer, a cycle and a linear path."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from layers.Cycle import CycleTable
+from layers.Dropout import Dropout
+from layers.GraphMixer import HierarchicalGraphMixer
+from layers.Normalization import window_statistics
+from layers.Patching import PatchEmbedding
+from layers.TimeAttention import TimeAttention
+
+
+class Model(nn.Module):
+    """Options that TSlib's `configs` lacks are read with a default, so that it can build this."""
+
+    ignored_options = ("label_len", "embed", "freq")
+
+    def __init__(self, configs: Any) -> None:
+        super().__init__()
+        C, L, H, D = configs.enc_in, configs.seq_len, configs.pred_len, configs.d_model
+        self.n_channel, self.seq_len, self.pred_len = C, L, H
+        self.use_norm = bool(configs.use_norm)
+
+        cycle = getattr(configs, "cycle", 0)
+        self.cycle = CycleTable(C, cycle) if cycle else None
+        stride = getattr(configs, "stride", None) or configs.patch_len
+        self.embed = PatchEmbedding(C, L, configs.patch_len, stride, D)
+        self.along_time = nn.ModuleList(
+            TimeAttention(D, configs.n_heads, configs.d_ff, configs.dropout)
+            for _ in range(configs.e_layers)
+        )
+        self.dropout = Dropout(configs.dropout)
+        self.head = _zeroed(nn.Linear(self.embed.n_patch * D, H))
+        self.linear_path = nn.Linear(L, H)
+        # Built last, so that under one seed the rest starts the same with and without them.
+        self.across_channels = _mixers(configs)
+
+    def forward(
+        self,
+        x_enc: Tensor,
+        x_mark_enc: Tensor | None = None,
+        x_dec: Tensor | None = None,
+        x_mark_dec: Tensor | None = None,
+        mask: Tensor | None = None,
+        clock: Tensor | None = None,
+    ) -> Tensor:
+        L, H = self.seq_len, self.pred_len
+        if x_enc.shape[1:] != (L, self.n_channel):
+            raise ValueError(
+                f"expected input of shape [B, L={L}, C={self.n_channel}], got {list(x_enc.shape)}"
+            )
+        x = x_enc.mT.contiguous()  # [B, C, L]
+        if self.use_norm:
+            mean, std = window_statistics(x)
+            x = (x - mean) / std
+        if self.cycle is None:
+            y = self._forecast(x)  # [B, C, H]
+        elif clock is None:
+            raise ValueError("expected a clock of shape [B], since this model has a cycle table")
+        else:
+            cycle = self.cycle(clock[:, None] + torch.arange(L + H, device=clock.device))
+            past, future = cycle.split([L, H], dim=-1)  # [B, C, L], [B, C, H]
+            y = self._forecast(x - past) + future
+        if self.use_norm:
+            y = y * std + mean
+        return y.mT  # [B, H, C]
+
+    def _forecast(self, x: Tensor) -> Tensor:
+        z = self.embed(x)  # [B, C, N, D]
+        for attend, mix in zip(self.along_time, self.across_channels, strict=True):
+            z = mix(attend(z))
+        return self.head(self.dropout(z.flatten(2))) + self.linear_path(x)  # [B, C, H]
+
+
+def _mixers(configs: Any) -> nn.ModuleList:
+    """One mixer per layer, all on one graph."""
+    if getattr(configs, "mixer", "attention") == "none":
+        return nn.ModuleList(nn.Identity() for _ in range(configs.e_layers))
+    mixers = [
+        HierarchicalGraphMixer(
+            configs.enc_in,
+            configs.d_model,
+            k=getattr(configs, "neighbors", 5),
+            tau_fw=getattr(configs, "tau_fw", 0.3),
+            tau_bw=getattr(configs, "tau_bw", 3.0),
+            logit_scale=getattr(configs, "graph_lr", 0.05) / configs.learning_rate,
+        )
+        for _ in range(configs.e_layers)
+    ]
+    for mixer in mixers:
+        mixer.A = mixers[0].A
+        _zeroed(mixer.out_proj)
+    return nn.ModuleList(mixers)
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    """A branch that starts at zero adds nothing until training finds a use for it."""
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
