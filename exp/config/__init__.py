@@ -1,0 +1,1 @@
+"""Options: declared once in `options`, read from flags and YAML, and resolved to a `Config`."""

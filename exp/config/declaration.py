@@ -1,0 +1,89 @@
+"""How an option is declared, and how text becomes its value."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from data_provider.errors import InputError, did_you_mean
+
+T = TypeVar("T")
+BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+NULLS = ("", "~", "null")
+KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
+
+
+@dataclass(frozen=True)
+class Limit:
+    words: str
+    holds: Callable[[Any], object]
+
+
+@dataclass(frozen=True)
+class Spec:
+    group: str = ""
+    help: str = ""
+    choices: Sequence[object] = ()  # matched in any letter case
+    limit: Limit | None = None
+    hashed: bool = True  # whether it decides the result, and so is part of the setting's name
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    kind: type
+    default: Any
+    spec: Spec = field(default_factory=Spec)
+
+    def parse(self, text: str | list[str]) -> Any:
+        """The value that a flag or a YAML file spells as `text`."""
+        if isinstance(self.default, list) and isinstance(text, list):
+            return [self._parse_one(item) for item in text]
+        if isinstance(self.default, list):
+            return self.parse([str(text)])
+        if self.default is None and text in NULLS:
+            return None
+        return self._parse_one(text)
+
+    def _parse_one(self, text: object) -> Any:
+        if not isinstance(text, str):
+            raise self._refusal(text, "a single value")
+        if self.spec.choices:
+            spelling = {str(choice).lower(): choice for choice in self.spec.choices}
+            if text.lower() in spelling:
+                return spelling[text.lower()]
+            names = [str(choice) for choice in self.spec.choices]
+            expected = names[0] if len(names) == 1 else f"one of {', '.join(names)}"
+            raise self._refusal(text, expected, did_you_mean(text, names) * (len(names) > 1))
+        try:
+            value = BOOLEANS[text.lower()] if self.kind is bool else self.kind(text)
+        except (KeyError, ValueError):
+            raise self._refusal(text, KINDS[self.kind]) from None
+        if isinstance(value, float) and not math.isfinite(value):
+            raise self._refusal(text, KINDS[float])
+        if self.spec.limit and not self.spec.limit.holds(value):
+            raise self._refusal(text, self.spec.limit.words)
+        return value
+
+    def _refusal(self, text: object, expected: str, hint: str = "") -> InputError:
+        return InputError(f"--{self.name} must be {expected}, not {text!r}.{hint}")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Declares the dataclass fields that `--help` and the reference page list under one title."""
+
+    title: str
+    hashed: bool = True
+
+    def __call__(
+        self,
+        default: T,
+        help: str,
+        limit: Limit | None = None,
+        *,
+        choices: Sequence[object] = (),
+        hashed: bool | None = None,
+    ) -> T:
+        spec = Spec(self.title, help, choices, limit, self.hashed if hashed is None else hashed)
+        return field(default=default, metadata={"spec": spec})

@@ -1,0 +1,77 @@
+"""Options from the command line."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from data_provider.errors import InputError, did_you_mean
+from exp.config.declaration import Option
+from exp.config.options import OPTIONS, OWN_OPTIONS
+from exp.version import __version__
+
+DESCRIPTION = """\
+Train a forecaster and test it under Time-Series-Library's (TSlib's) protocol.
+With no flags, run a demo on generated data.
+
+  %(prog)s --data ETTh1 --pred_len 96
+  %(prog)s --data custom --data_path my.csv --pred_len 24
+  %(prog)s download ETTh1 Weather
+"""
+EPILOG = """\
+Flags override --config, which overrides the model's preset, which overrides the
+defaults above. TSlib's other flags are accepted too."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See --help.")
+
+
+def parse_flags(arguments: Sequence[str]) -> dict[str, Any]:
+    """The options that `arguments` give, and no others."""
+    parsed, unknown = _parser().parse_known_args(arguments)
+    if unknown:
+        word = unknown[0].partition("=")[0]
+        known = [f"--{name}" for name in OPTIONS] if word.startswith("-") else ["download"]
+        kind = "flag" if word.startswith("-") else "argument"
+        raise InputError(f"unknown {kind} {word}.{did_you_mean(word, known)} See --help.")
+    return {name: OPTIONS[name].parse(text) for name, text in vars(parsed).items()}
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        usage="%(prog)s [flags] | download NAME [NAME ...]",
+        description=DESCRIPTION,
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"graphmixer {__version__}")
+    titles = dict.fromkeys(option.spec.group for option in OWN_OPTIONS.values())
+    groups = {title: parser.add_argument_group(title) for title in titles}
+    for option in OPTIONS.values():
+        group = groups.get(option.spec.group, parser)
+        for flag, settings in _arguments(option).items():
+            group.add_argument(flag, dest=option.name, **settings)
+    return parser
+
+
+def _arguments(option: Option) -> dict[str, dict[str, Any]]:
+    """argparse's arguments for an option. They all yield text, which the option parses."""
+    flag, spec = f"--{option.name}", option.spec
+    if option.name not in OWN_OPTIONS:  # a switch of TSlib's flips its default
+        if option.kind is bool:
+            return {flag: _switch(not option.default, argparse.SUPPRESS)}
+        nargs = "+" if isinstance(option.default, list) else None
+        return {flag: {"nargs": nargs, "help": argparse.SUPPRESS}}
+    if option.kind is bool:
+        off = "The opposite." if option.default is not False else argparse.SUPPRESS
+        return {flag: _switch(True, spec.help), f"--no_{option.name}": _switch(False, off)}
+    choices = f" One of: {', '.join(map(str, spec.choices))}." if spec.choices else ""
+    default = "" if option.default is None else f" Default: {option.default}."
+    return {flag: {"metavar": option.kind.__name__.upper(), "help": spec.help + choices + default}}
+
+
+def _switch(value: bool, help: str) -> dict[str, Any]:
+    return {"action": "store_const", "const": str(value), "help": help}

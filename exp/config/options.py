@@ -1,0 +1,167 @@
+"""Every option, declared once. The parser, the YAML reader and docs/options.md come from here.
+
+The defaults are TSlib's. A checkpoint that lacks an option gets its default, so a new option's
+default has to mean what happened before it existed; presets are the place for better values.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self, get_args
+
+from data_provider.frequency import frequency_letter
+from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
+from exp.config.declaration import Group, Limit, Option, Spec
+from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
+from models import model_names
+
+RUN, DATA, MODEL, MIXER, TRAINING = map(Group, ("Run", "Data", "Model", "Mixer", "Training"))
+OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
+
+COUNT = Limit("from 1 to 1,000,000", lambda value: 1 <= value <= 10**6)
+COUNT_OR_ZERO = Limit("from 0 to 1,000,000", lambda value: 0 <= value <= 10**6)
+POSITIVE = Limit("above 0", lambda value: value > 0)
+RATE = Limit("at least 0 and below 1", lambda value: 0 <= value < 1)
+SHARE = Limit("above 0 and at most 1", lambda value: 0 < value <= 1)
+SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
+FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
+
+
+@dataclass(frozen=True)
+class Config:
+    """One experiment. `None` stands for a value that is worked out from the data or the rest."""
+
+    task_name: str = RUN("long_term_forecast", "The only task.", choices=["long_term_forecast"])
+    is_training: int = RUN(
+        1, "1 trains, then tests. 0 tests a saved checkpoint.", choices=[0, 1], hashed=False
+    )
+    model: str = RUN("GraphPatchTST", "A file in models/.", choices=model_names())
+    model_id: str | None = RUN(None, "A label at the start of the run's name.")
+    des: str | None = RUN(None, "A label at the end of the run's name.")
+    config: str | None = RUN(None, "A YAML file of options. Flags override it.", hashed=False)
+    preset: str | None = RUN(
+        None,
+        "The data set whose preset to use, or none for the model's general one. Unset: as --data.",
+        choices=["none", *BENCHMARKS, DEMO],
+        hashed=False,
+    )
+    seed: int = RUN(2021, "Seeds the weights, the order of the windows and all noise.", SEED)
+    itr: int = RUN(1, "Number of runs, with consecutive seeds.", COUNT, hashed=False)
+    checkpoint: str | None = RUN(
+        None,
+        "With --is_training 0: a checkpoint, or its folder, to test with the options stored in it.",
+        hashed=False,
+    )
+
+    data: str = DATA(
+        DEMO,
+        "A benchmark, your own file, or generated data. --data_path alone implies custom.",
+        choices=[*BENCHMARKS, CUSTOM, DEMO],
+    )
+    root_path: str | None = DATA(
+        None,
+        "The file's folder. Unset: $GRAPHMIXER_DATA or dataset/ for a benchmark, else this folder.",
+        hashed=False,
+    )
+    data_path: str | None = DATA(None, "The CSV file. Unset: the benchmark's.", hashed=False)
+    date_format: str | None = DATA(
+        None, "The time column's strftime format, where the file does not settle it."
+    )
+    features: str = DATA(
+        "M", "M: all to all. S: target to target. MS: all to target.", choices=["M", "S", "MS"]
+    )
+    target: str | None = DATA(None, "The target column. Unset: OT, or else the last.")
+    seq_len: int = DATA(96, "Lookback, in rows.", COUNT)
+    label_len: int | None = DATA(
+        None, "Known rows in a decoder's input. Unset: 48, or seq_len if less.", COUNT_OR_ZERO
+    )
+    pred_len: int = DATA(96, "Horizon, in rows.", COUNT)
+    embed: str = DATA(
+        "timeF",
+        "Time marks: timeF as fractions, the others as table indices.",
+        choices=["timeF", "fixed", "learned"],
+    )
+    freq: str = DATA("h", "The finest calendar field among the time marks.", FREQUENCY)
+
+    enc_in: int | None = MODEL(None, "Input channels. Unset: what the file has.", COUNT)
+    dec_in: int | None = MODEL(None, "Decoder channels. Unset: as enc_in.", COUNT)
+    c_out: int | None = MODEL(None, "Output channels. Unset: as enc_in.", COUNT)
+    d_model: int = MODEL(512, "Width of a patch's embedding.", COUNT)
+    n_heads: int = MODEL(8, "Heads of the attention along time. Must divide d_model.", COUNT)
+    e_layers: int = MODEL(2, "Layers.", COUNT)
+    d_ff: int = MODEL(2048, "Width of the feed-forward part.", COUNT)
+    dropout: float = MODEL(0.1, "Dropout rate.", RATE)
+    patch_len: int = MODEL(16, "Rows per patch.", COUNT)
+    stride: int | None = MODEL(None, "Rows from one patch to the next. Unset: patch_len.", COUNT)
+    use_norm: int = MODEL(1, "1 normalises each window by its own statistics.", choices=[0, 1])
+    cycle: int | None = MODEL(
+        None,
+        "Steps in the learned cycle; 0 for none. Unset: a day, if the train rows span seven.",
+        COUNT_OR_ZERO,
+    )
+
+    mixer: str = MIXER(
+        "attention", "none leaves the channels independent.", choices=["attention", "none"]
+    )
+    neighbors: int = MIXER(5, "Other channels that a channel listens to, at most.", COUNT)
+    tau_fw: float = MIXER(0.3, "Temperature of the neighbours' weights.", POSITIVE)
+    tau_bw: float = MIXER(3.0, "Temperature at which the weights are differentiated.", POSITIVE)
+    graph_lr: float = MIXER(0.05, "Learning rate of the edge logits.", POSITIVE)
+
+    train_epochs: int = TRAINING(10, "Epochs, at most.", COUNT)
+    epoch_fraction: float = TRAINING(1.0, "Share of the train windows drawn per epoch.", SHARE)
+    batch_size: int = TRAINING(32, "Windows per step.", COUNT)
+    learning_rate: float = TRAINING(1e-4, "Adam's learning rate; the peak, for onecycle.", POSITIVE)
+    lradj: str = TRAINING(
+        "type1",
+        "Learning-rate schedule.",
+        choices=["type1", "type2", "type3", "cosine", "onecycle", "constant"],
+    )
+    loss: str = TRAINING(
+        "MSE",
+        "Training loss. TimeFreq is half MAE, half the modulus of the error's spectrum.",
+        choices=["MSE", "MAE", "TimeFreq"],
+    )
+    patience: int = TRAINING(3, "Stop after this many epochs with no better validation MSE.", COUNT)
+    use_amp: bool = TRAINING(False, "Train in bfloat16, on a CUDA device that has it.")
+
+    checkpoints: str = OUTPUT("./checkpoints/", "The folder of checkpoints.")
+    inverse: bool = OUTPUT(
+        False, "Give test errors and forecasts in the file's units.", hashed=True
+    )
+    skip_test: bool = OUTPUT(False, "Stop after validation, to choose settings blind to the test.")
+    save_pred: bool | None = OUTPUT(None, "Write pred.npy and true.npy. Unset: up to 1 GB each.")
+
+    use_gpu: bool = DEVICE(True, "Use a GPU where there is one.")
+    gpu: int = DEVICE(0, "Which CUDA device.", COUNT_OR_ZERO)
+    gpu_type: str | None = DEVICE(
+        None, "The kind of GPU to look for. Unset: either.", choices=["cuda", "mps"]
+    )
+
+    tslib: Mapping[str, Any] = field(default_factory=dict)  # those of its other flags that were set
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        own = {name: value for name, value in values.items() if name not in TSLIB_FLAGS}
+        return cls(**own, tslib={name: values[name] for name in values if name in TSLIB_FLAGS})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in OWN_OPTIONS} | dict(self.tslib)
+
+
+def _kind(annotation: Any) -> type:
+    return get_args(annotation)[0] if get_args(annotation) else annotation  # of `int | None`: int
+
+
+OWN_OPTIONS = {
+    f.name: Option(f.name, _kind(f.type), f.default, f.metadata["spec"])
+    for f in fields(Config)
+    if f.metadata
+}
+
+
+def _tslib_option(name: str, default: Any) -> Option:
+    example = default[0] if isinstance(default, list) else "" if default is None else default
+    return Option(name, type(example), default, Spec(hashed=name in MODEL_FLAGS))
+
+
+OPTIONS = OWN_OPTIONS | {name: _tslib_option(name, value) for name, value in TSLIB_FLAGS.items()}

@@ -1,0 +1,35 @@
+"""Which device a run uses, and what makes it repeatable there."""
+
+import os
+import random
+
+import numpy as np
+import torch
+
+from data_provider.errors import InputError
+from exp.config.options import Config
+
+
+def choose_device(config: Config) -> torch.device:
+    """CUDA, else MPS, else the CPU."""
+    if config.use_gpu and config.gpu_type != "mps" and torch.cuda.is_available():
+        if config.gpu >= (count := torch.cuda.device_count()):
+            raise InputError(f"there is no CUDA device {config.gpu}. Use --gpu 0 to {count - 1}.")
+        return torch.device("cuda", config.gpu)
+    if config.use_gpu and config.gpu_type != "cuda" and torch.backends.mps.is_available():
+        return torch.device("mps")
+    return torch.device("cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def make_repeatable(seed: int, device: torch.device) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+    if device.type == "cuda":
+        # A gather's gradient is otherwise summed in whatever order the threads finish.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)

@@ -1,0 +1,37 @@
+"""Files appear whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from data_provider.errors import InputError
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` if the block ends well, or else vanish."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
+        yield Path(scratch)
+        # A JSON record says that the rest is there, so it goes last.
+        files = sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".json")
+        for file in files:
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        folder.mkdir(exist_ok=True)
+        for file in files:
+            file.replace(folder / file.name)
+
+
+def check_writable(folder: Path) -> None:
+    """Find out now, and not after training, whether files can be made in `folder`."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder} ({nearest}: {error.strerror}). Run from a folder that you "
+            "can write to; --checkpoints moves the checkpoints."
+        ) from None

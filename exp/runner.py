@@ -1,0 +1,87 @@
+"""A run from start to end: options, data, training or a checkpoint, the test, the files."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from data_provider.dataset import Dataset
+from data_provider.errors import InputError
+from exp.config.options import Config
+from exp.config.resolve import resolve_stored
+from exp.data import make_dataset, read_table
+from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.output import summary
+from exp.output.atomic import check_writable
+from exp.output.checkpoint import FILE_NAME, Checkpoint
+from exp.output.graph import learned_graph
+from exp.output.results import RESULTS, Record, write_results
+from exp.output.setting import setting_name
+
+
+def run_seeds(config: Config, given: Iterable[str]) -> None:
+    """The `--itr` runs of `config`. `given` names the options that the user set."""
+    config, data = make_dataset(config, read_table(config))
+    summary.print_data(config, data)
+    records: list[Record] = []
+    for seed in range(config.seed, config.seed + config.itr):
+        seeded = replace(config, seed=seed, itr=1)
+        saved = None if config.is_training else Checkpoint.load(_find_checkpoint(seeded, data))
+        records.append(_run(seeded, data, saved, () if records else given))
+    if len(records) > 1:
+        summary.print_seeds(records)
+
+
+def run_checkpoint(given: Mapping[str, Any]) -> None:
+    """Test the checkpoint that `given` names, with the options stored in it."""
+    saved = Checkpoint.load(Path(given["checkpoint"]).expanduser())
+    config = resolve_stored(given, saved.config)
+    config, data = make_dataset(config, read_table(config).select(saved.columns))
+    data = saved.fit_data(data)
+    summary.print_data(config, data)
+    if saved.checksum != data.table.checksum:
+        print(
+            "Note: the model was trained on another file. Its test rows must be new to the model."
+        )
+    _run(config, data, saved, given)
+
+
+def _run(config: Config, data: Dataset, saved: Checkpoint | None, given: Iterable[str]) -> Record:
+    # A model that is tested on another file than it was trained on is an experiment of its own.
+    checksums = dict.fromkeys([data.table.checksum, *([saved.checksum] if saved else [])])
+    setting = setting_name(config, *checksums)
+    checkpoint_folder = Path(config.checkpoints, setting).expanduser()
+    for folder in [RESULTS / setting] if saved else [RESULTS / setting, checkpoint_folder]:
+        check_writable(folder)
+
+    exp = Exp_Long_Term_Forecast(config, data)
+    size = sum(parameter.numel() for parameter in exp.parameters)
+    print(f"Model: {config.model}, {size:,} parameters, on {exp.device}, seed {config.seed}")
+    if unused := exp.unused(given):
+        print(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
+
+    if saved:
+        history = saved.restore(exp.model)
+    else:
+        history = exp.train()
+        Checkpoint.of(exp, history).save(checkpoint_folder)
+    graph = learned_graph(exp.model, data.table.columns)
+    record = write_results(exp, setting, history, graph)
+    summary.print_run(record, graph, data.table.leaders)
+    if not saved:
+        print(f"              {checkpoint_folder}")
+    return record
+
+
+def _find_checkpoint(config: Config, data: Dataset) -> Path:
+    # --inverse changes what is reported, not what is trained.
+    paths = [
+        Path(config.checkpoints, setting_name(twin, data.table.checksum), FILE_NAME).expanduser()
+        for twin in (config, replace(config, inverse=not config.inverse))
+    ]
+    if found := next((path for path in paths if path.is_file()), None):
+        return found
+    raise InputError(
+        f"there is no checkpoint at {paths[0]}. Repeat the options that trained it, or name it "
+        "with --checkpoint."
+    )
