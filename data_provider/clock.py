@@ -17,7 +17,7 @@ def time_step(stamps: Stamps) -> str | None:
         return None
     usual = int(steps[(len(steps) - 1) // 2])
     months = round(usual / DAY / 30.44)
-    if months and 28 * months <= usual / DAY <= 31 * months and steps[0] != steps[-1]:
+    if months and 28 * months <= usual / DAY <= 31 * months and (steps % usual).any():
         return f"{months}M"  # months differ in length, which tells them from four weeks
     if usual > 10 * SECOND:  # a logger's jitter is no part of the step
         usual = round(usual / SECOND) * SECOND

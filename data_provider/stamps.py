@@ -41,9 +41,13 @@ def take_stamps(frame: pd.DataFrame, file: str, date_format: str | None) -> pd.S
 def _formats(example: str) -> list[str]:
     """The formats that a date could be in: two, where day and month could be either way round."""
     year_first = bool(re.match(r"\d{4}", example))
-    with warnings.catch_warnings(action="ignore"):  # pandas warns where only one order fits
-        guesses = [guess_datetime_format(example, dayfirst=d) for d in {False, not year_first}]
-    return ["ISO8601"] * year_first + sorted({guess for guess in guesses if guess})
+    # pandas guesses neither a two-digit year nor an hour that AM or PM shifts.
+    example, short_year = re.subn(r"^(\d\d?[-/.]\w+[-/.])\d\d\b", r"\g<1>2024", example)
+    example = re.sub(r"\d\d?(:[\d:.]+ ?)[AP]M", r"11\1AM", example, flags=re.IGNORECASE)
+    with warnings.catch_warnings(action="ignore"):  # it warns where only one order fits
+        guesses = {guess_datetime_format(example, dayfirst=d) for d in {False, not year_first}}
+    formats = sorted(g.replace("%Y", "%y") if short_year else g for g in guesses if g)
+    return ["ISO8601", *formats] if year_first else formats
 
 
 def _parse(text: pd.Series, formats: list[str], file: str) -> pd.Series:
@@ -63,9 +67,10 @@ def _parse(text: pd.Series, formats: list[str], file: str) -> pd.Series:
         )
     (first, dates), (last, other) = fitting[0], fitting[-1]
     if not dates.equals(other):
+        example = text[_first_line(dates != other)]
         raise InputError(
-            f"{file}: dates such as {text[_first_line(dates != other)]!r} could have the day or the "
-            f"month first. Say which, with --date_format {first!r} or --date_format {last!r}."
+            f"{file}: dates such as {example!r} could have the day or the month first. "
+            f"Say which, with --date_format {first!r} or --date_format {last!r}."
         )
     return dates.dt.tz_localize(None)
 

@@ -60,13 +60,15 @@ def _run(config: Config, data: Dataset, saved: Checkpoint | None, given: Iterabl
     if unused := exp.unused(given):
         print(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
 
-    if saved:
-        history = saved.restore(exp.model)
-    else:
-        history = exp.train()
+    history = saved.restore(exp.model) if saved else exp.train()
+    # A first checkpoint is safe before the test starts. An earlier one stays until the run ends.
+    is_repeat = (checkpoint_folder / FILE_NAME).exists()
+    if not saved and not is_repeat:
         Checkpoint.of(exp, history).save(checkpoint_folder)
     graph = learned_graph(exp.model, data.table.columns)
     record = write_results(exp, setting, history, graph)
+    if not saved and is_repeat:
+        Checkpoint.of(exp, history).save(checkpoint_folder)
     summary.print_run(record, graph, data.table.leaders)
     if not saved:
         print(f"              {checkpoint_folder}")

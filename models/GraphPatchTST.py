@@ -5,12 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from layers.ChannelGraph import lead_strength
 from layers.Cycle import CycleTable
 from layers.Dropout import Dropout
 from layers.GraphMixer import HierarchicalGraphMixer
 from layers.Normalization import window_statistics
 from layers.Patching import PatchEmbedding
 from layers.TimeAttention import TimeAttention
+
+START_LOGIT = 5.0  # of a perfect leader. The training noise has a spread of 1.3.
 
 
 class Model(nn.Module):
@@ -37,6 +40,14 @@ class Model(nn.Module):
         self.linear_path = nn.Linear(L, H)
         # Built last, so that under one seed the rest starts the same with and without them.
         self.across_channels = _mixers(configs)
+
+    @torch.no_grad()
+    def prepare(self, train: Tensor, validation: Tensor) -> None:
+        """Start the graph from lagged correlations: an edge that is never drawn never learns."""
+        mixer = self.across_channels[0]
+        if isinstance(mixer, HierarchicalGraphMixer):
+            logits = START_LOGIT * lead_strength(train.cpu(), self.seq_len)
+            mixer.A.copy_(logits / mixer.logit_scale)
 
     def forward(
         self,

@@ -24,7 +24,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         if not isinstance(content, dict):
             raise InputError("expected one option per line, such as 'pred_len: 96'.")
         for name in content:
-            if name not in OPTIONS or name == "config":
+            if name not in OPTIONS:
                 raise InputError(f"unknown option {name}.{did_you_mean(name, OPTIONS)}")
         return {name: OPTIONS[name].parse(text) for name, text in content.items()}
     except yaml.YAMLError as error:

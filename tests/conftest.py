@@ -1,0 +1,162 @@
+import json
+import os
+import runpy
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import settings
+
+import models
+from exp.cli import main
+from exp.config.options import OPTIONS
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+def from_environment(name, what):
+    if not os.environ.get(name):
+        pytest.skip(f"set {name} to {what}")
+    return ROOT / os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return from_environment("GRAPHMIXER_DATA", "a folder that holds ETT-small/ and weather/")
+
+
+@pytest.fixture(scope="session")
+def reference_file():
+    return from_environment("GRAPHMIXER_REFERENCE", "the reference layer's file")
+
+
+@pytest.fixture(scope="session")
+def reference_class(reference_file):
+    return runpy.run_path(str(reference_file))["HierarchicalGraphMixer"]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, off the network, with torch's default state."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    torch.manual_seed(0)
+    yield
+    if torch.are_deterministic_algorithms_enabled():
+        torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
+def frame():
+    """600 hours of three sensors with a daily cycle, on very different scales."""
+    hours = np.arange(600)
+    noise = np.random.RandomState(0).standard_normal((3, len(hours)))
+    day = 2 * np.pi * hours / 24
+    return pd.DataFrame(
+        {
+            "when": pd.date_range("2023-03-01", periods=len(hours), freq="h"),
+            "flow": (1000 + 200 * np.sin(day) + 30 * noise[0]).round(2),
+            "heat": (20 + 5 * np.cos(day) + noise[1]).round(2),
+            "load": (-3 + 0.5 * np.sin(day + 1) + 0.1 * noise[2]).round(3),
+        }
+    )
+
+
+@pytest.fixture
+def csv(frame, tmp_path):
+    frame.to_csv(tmp_path / "plant.csv", index=False)
+    return tmp_path / "plant.csv"
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def folder(self):
+        """The results of the last run that was summarised."""
+        assert self.status == 0, self.err
+        return Path([x for x in self.out.splitlines() if x.startswith("  files")][-1].split()[1])
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "metrics.json").read_text())
+
+    @property
+    def checkpoint(self):
+        return Path("checkpoints", self.folder.name, "checkpoint.pth")
+
+    @property
+    def weights(self):
+        return torch.load(self.checkpoint, weights_only=True)["state_dict"]
+
+    @property
+    def error(self):
+        """The message of a refusal, which has to be one line and come before any training."""
+        assert self.status != 0
+        assert self.err.startswith("error: ") and self.err.count("\n") == 1, self.err
+        assert "Epoch" not in self.out
+        return self.err
+
+
+@pytest.fixture
+def cli(capsys):
+    """The real command line, in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def train(cli, csv):
+    """The command line, with a tiny model on `csv`. Later flags override earlier ones."""
+    tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2"
+    return lambda *flags: cli("--data_path", csv, *tiny.split(), "--batch_size", 64, *flags)
+
+
+@pytest.fixture
+def process():
+    """A command in a process of its own. By default it is `python run.py`."""
+
+    def run(*arguments, command=(sys.executable, ROOT / "run.py"), **environment):
+        env = {k: str(v) for k, v in (os.environ | environment).items() if v is not None}
+        done = subprocess.run(
+            [str(word) for word in (*command, *arguments)], env=env, capture_output=True, text=True
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def add_model(monkeypatch):
+    """Make a class available as `--model Probe`, as a file in models/ would."""
+
+    def add(model_class):
+        module = type(sys)("Probe")
+        module.Model = model_class
+        monkeypatch.setitem(sys.modules, f"{models.__name__}.Probe", module)
+        spec = OPTIONS["model"].spec
+        monkeypatch.setitem(vars(spec), "choices", [*spec.choices, "Probe"])
+        return model_class
+
+    return add

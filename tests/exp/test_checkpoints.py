@@ -1,0 +1,93 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from exp.config import resolve
+from exp.output.checkpoint import FORMAT_VERSION
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def retest(cli):
+    return lambda path, *flags: cli("--is_training", 0, "--checkpoint", path, *flags)
+
+
+def test_is_training_0_finds_its_checkpoint_below_checkpoints(train):
+    trained = train("--checkpoints", "elsewhere").record
+    shutil.rmtree("results")
+    tested = train("--checkpoints", "elsewhere", "--is_training", 0)
+    assert "Epoch" not in tested.out and not Path("checkpoints").exists()
+    for key in ("setting", "mse", "val_mse", "curves"):
+        assert tested.record[key] == trained[key]
+
+
+def test_a_run_with_skip_test_can_be_tested_later_in_either_units(train):
+    assert train("--skip_test").record["mse"] is None
+    later = [
+        train("--is_training", 0, flag).record["mse"] for flag in ("--no_inverse", "--inverse")
+    ]
+    assert later == [train().record["mse"], train("--inverse").record["mse"]]
+
+
+def test_a_checkpoint_brings_its_options_whatever_the_presets_have_become(
+    train, retest, monkeypatch
+):
+    run = train("--features", "MS", "--target", "flow", "--factor", 3)
+    record, path = run.record, run.checkpoint.absolute()
+    Path("presets/GraphPatchTST").mkdir(parents=True)
+    Path("presets/GraphPatchTST/general.yaml").write_text("e_layers: 3\ntau_fw: 9")
+    monkeypatch.setattr(resolve, "PRESETS", Path("presets").absolute())
+    monkeypatch.chdir("presets")
+    for name in (path, path.parent):
+        again = retest(name, "--pred_len", 12).record
+        assert (again["setting"], again["mse"]) == (record["setting"], record["mse"])
+    assert "trained with pred_len 12, not 24" in retest(path, "--pred_len", 24).error
+
+
+def test_another_file_gets_the_stored_scaler_columns_by_name_and_its_own_folder(
+    train, retest, frame
+):
+    run = train()
+    frame.loc[:400, "flow"] *= 3  # would change a scaler that was fitted anew
+    frame[["heat", "when", "load", "flow"]].assign(new=1).to_csv("other.csv", index=False)
+    other = retest(run.checkpoint, "--data_path", "other.csv")
+    assert "trained on another file" in other.out
+    assert other.record["mse"] == run.record["mse"]
+    assert other.folder != train("--data_path", "other.csv").folder
+
+    frame.drop(columns="heat").to_csv("other.csv", index=False)
+    assert "no column heat" in retest(run.checkpoint, "--data_path", "other.csv").error
+    frame[::2].to_csv("other.csv", index=False)
+    assert "time step 1h" in retest(run.checkpoint, "--data_path", "other.csv").error
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train, retest):
+    path = train().checkpoint
+    content, stored = path.read_bytes(), torch.load(path, weights_only=True)
+    for damaged in (content[: len(content) // 2], b"", b"text"):
+        path.write_bytes(damaged)
+        assert "is damaged" in retest(path).error
+    for foreign in (stored["state_dict"], stored | {"history": Trap()}):
+        torch.save(foreign, path)
+        assert "not a graphmixer checkpoint" in retest(path).error
+    assert not Path("sprung").exists()
+    torch.save(stored | {"format_version": FORMAT_VERSION + 1}, path)
+    assert "newer graphmixer" in retest(path).error
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_checkpoint_of_each_format_still_gives_its_forecasts(retest, csv, version):
+    """Never regenerate these files: users hold checkpoints like them."""
+    run = retest(STORED / f"format{version}.pth", "--data_path", csv, "--inverse")
+    expected = np.loadtxt(STORED / f"format{version}_last_forecast.txt")
+    np.testing.assert_allclose(np.load(run.folder / "pred.npy")[-1], expected, rtol=1e-4)
+    assert len(run.record["curves"]["val_mse"]) == 2

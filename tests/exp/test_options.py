@@ -1,0 +1,160 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from exp.config.flags import parse_flags
+from exp.config.options import OPTIONS
+from exp.config.resolve import PRESETS, gather, read_yaml, resolve
+
+
+def config_of(line):
+    return resolve(gather(parse_flags(line.split())))
+
+
+def test_flags_beat_the_file_which_beats_the_presets_which_beat_tslibs_defaults():
+    Path("my.yaml").write_text("learning_rate: 1e-4\nd_model: 32\ntarget: NO\ninverse: true\n")
+    config = config_of("--config my.yaml --d_model 16 --no_inverse")
+    assert (config.d_model, config.inverse) == (16, False)
+    assert (config.learning_rate, config.target) == (1e-4, "NO")
+    assert (config.pred_len, config.lradj) == (24, "onecycle")
+    assert config.patience == 3
+
+
+def test_the_data_name_picks_the_preset_and_no_other_model_gets_it():
+    assert config_of("--data demo").pred_len == 24
+    assert config_of("--data demo --preset none").pred_len == 96
+    assert config_of("--data_path my.csv").pred_len == 96
+    assert config_of("--data_path my.csv --preset DEMO").pred_len == 24
+    naive = config_of("--model naive --data weather")
+    assert (naive.model, naive.data, naive.d_model, naive.loss) == ("Naive", "Weather", 512, "MSE")
+
+
+def test_every_preset_is_valid_and_can_be_chosen():
+    files = list(PRESETS.glob("*/*.yaml"))
+    assert files
+    for file in files:
+        assert read_yaml(file)
+        assert file.parent.name in OPTIONS["model"].spec.choices
+        assert file.stem in ("general", *OPTIONS["preset"].spec.choices)
+
+
+def test_a_tslib_line_runs_and_one_line_names_the_flags_without_effect(cli, csv):
+    line = f"""--task_name long_term_forecast --is_training 1 --root_path {csv.parent}/ --features M
+        --data_path plant.csv --model_id plant_48_24 --model GraphPatchTST --data custom
+        --seq_len 48 --label_len 24 --pred_len 24 --e_layers 1 --d_layers 1 --factor 3 --enc_in 3
+        --dec_in 3 --c_out 3 --des Exp --n_heads 2 --itr 1 --train_epochs 1 --num_workers 0
+        --p_hidden_dims 16 16 --distil --augmentation_ratio 0 --mixer none --neighbors 2"""
+    run = cli(*line.split())
+    assert run.folder.name.startswith("plant_48_24_GraphPatchTST_plant_ftM_sl48_pl24_Exp_seed2021_")
+    (unused,) = (line for line in run.out.splitlines() if line.startswith("Not used"))
+    expected = "label_len d_layers factor dec_in c_out num_workers p_hidden_dims distil neighbors"
+    assert unused.split(": ")[1].split() == [f"--{name}" for name in expected.split()]
+
+
+def test_a_model_without_weights_uses_no_training_flag(train):
+    assert "--d_model --d_ff --patch_len --train_epochs --batch" in train("--model", "Naive").out
+    assert "Not used" not in train().out
+
+
+def test_a_model_sees_tslibs_configs_and_inputs(train, add_model):
+    seen = {}
+
+    @add_model
+    class Probe(torch.nn.Module):
+        def __init__(self, configs):
+            super().__init__()
+            configs.d_model = 3  # some of TSlib's models write to it
+            names = "d_model enc_in dec_in c_out label_len freq top_k p_hidden_dims distil device"
+            seen.update({name: getattr(configs, name) for name in names.split()})
+
+        def forward(self, x_enc, x_mark_enc, x_dec, x_mark_dec, mask=None):
+            seen["shapes"] = [tuple(x.shape[1:]) for x in (x_enc, x_mark_enc, x_dec, x_mark_dec)]
+            return x_dec
+
+    flags = "--model Probe --freq 15min --embed fixed --c_out 64 --p_hidden_dims 4 2 --no_use_gpu"
+    assert train(*flags.split()).record["config"]["d_model"] == 8
+    assert seen == {
+        **{"d_model": 3, "enc_in": 3, "dec_in": 3, "c_out": 64, "label_len": 24, "freq": "t"},
+        **{"top_k": 5, "p_hidden_dims": [4, 2], "distil": True, "device": torch.device("cpu")},
+        "shapes": [(24, 3), (24, 5), (36, 3), (36, 5)],
+    }
+
+
+@pytest.mark.parametrize("enc_in", [1, 3])
+def test_enc_in_may_count_the_files_channels_or_the_chosen_ones(train, enc_in):
+    assert train("--features", "S", "--enc_in", enc_in).record["config"]["enc_in"] == 1
+
+
+def test_a_recorded_config_repeats_its_run(cli, train):
+    first = train("--factor", 3, "--loss", "mae").record
+    Path("again.yaml").write_text(json.dumps(first["config"]))
+    again = cli("--config", "again.yaml").record
+    assert (again["setting"], again["mse"]) == (first["setting"], first["mse"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--model PatchTSD", "Did you mean GraphPatchTST?"),
+        ("--pred_length 3", "unknown flag --pred_length. Did you mean --pred_len?"),
+        ("--pred 3", "unknown flag --pred."),
+        ("predicts", "unknown argument predicts"),
+        ("--seq_len", "expected one argument"),
+        ("--seq_len 0", "--seq_len must be from 1"),
+        ("--seq_len 1.5", "must be a whole number"),
+        ("--learning_rate nan", "must be a finite number"),
+        ("--dropout 1", "below 1"),
+        ("--freq fortnight", "such as 15min"),
+        ("--task_name imputation", "must be long_term_forecast"),
+        ("--augmentation_ratio 1", "augmentation is not supported"),
+        ("--jitter", "augmentation is not supported"),
+        ("--label_len 25", "Use --label_len 24 or less"),
+        ("--pred_len 61", "has 600 rows; seq_len 24 with pred_len 61 needs about 610"),
+        ("--seq_len 409", "Use --seq_len 408 or less"),
+        ("--data ETTh1", "split needs 14,400"),
+        ("--data demo", "the demo reads no file"),
+        ("--enc_in 7", "plant.csv has 3 channels"),
+        ("--target OT", "no column OT. It has flow, heat, load"),
+        ("--n_heads 3", "n_heads 3 must divide d_model 8"),
+        ("--stride 9", "would skip values"),
+        ("--data_path absent.csv", "absent.csv does not exist"),
+        ("--data_path .", "is a folder"),
+        ("--date_format %Q", "not a date format"),
+        ("--config absent.yaml", "absent.yaml: No such file"),
+        ("--checkpoint x", "needs --is_training 0"),
+        ("--is_training 0", "there is no checkpoint at"),
+        ("--is_training 0 --skip_test", "nothing to do"),
+        ("--is_training 0 --checkpoint absent", "absent: No such file"),
+        ("--checkpoints ../plant.csv/x", "cannot write to"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(train, flags, message):
+    assert message in train(*flags.split()).error
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("pred_length: 3", "unknown option pred_length. Did you mean pred_len?"),
+        ("pred_len: many", "must be a whole number"),
+        ("pred_len: [1, 2]", "must be a single value"),
+        ("- pred_len", "one option per line"),
+        ("a: [", "not valid YAML"),
+    ],
+)
+def test_a_bad_config_file_is_named(cli, content, message):
+    Path("my.yaml").write_text(content)
+    error = cli("--config", "my.yaml").error
+    assert "my.yaml" in error and message in error
+
+
+@pytest.mark.parametrize(("flag", "status"), [("--help", 0), ("--nonsense", 2)])
+def test_help_and_flag_errors_import_no_heavy_library(process, root, flag, status):
+    run = process(flag, command=(sys.executable, "-X", "importtime", root / "run.py"))
+    imported = {line.split()[-1] for line in run.err.splitlines()}
+    assert run.status == status
+    assert "yaml" in imported and not imported & {"torch", "pandas", "numpy"}

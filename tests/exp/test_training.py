@@ -1,0 +1,241 @@
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch.testing import assert_close
+
+from data_provider.dataset import Dataset
+from exp.config.options import Config
+from exp.device import choose_device
+from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.training.losses import LOSSES
+from exp.training.schedules import learning_rate
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
+    run = process()
+    assert "generated data" in run.out
+    assert run.record["mse"] < 0.5 * run.record["naive_mse"]
+    edges = pd.read_csv(run.folder / "graph.csv").sort_values("weight")
+    strongest = edges.groupby("target").source.last()
+    assert [strongest[f"follower_{i}"] for i in "1234"] == [f"leader_{i}" for i in "1234"]
+    assert "4 of 4 followers" in run.out
+    assert run.err == ""  # no progress bar in a log
+
+
+def test_graphpatchtst_reaches_its_accuracy_on_etth1(cli, real_data):
+    assert cli("--data", "ETTh1", "--pred_len", 96).record["mse"] <= 0.380
+
+
+@pytest.mark.parametrize("features", ["M", "S", "MS"])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_loss_learns_in_every_mode(train, features, loss):
+    record = train("--features", features, "--loss", loss, "--learning_rate", 0.02).record
+    assert record["mse"] < 0.2 * record["naive_mse"]
+
+
+def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
+    assert train().record["config"]["cycle"] == 24
+    frame.drop(columns="when").to_csv(csv, index=False)
+    assert train().record["config"]["cycle"] == 0
+    assert "needs dates" in train("--cycle", 24).error
+
+
+def test_changing_the_test_rows_changes_nothing_that_training_produces(train, frame, csv):
+    before = train()
+    frame.loc[480:, ["flow", "heat", "load"]] *= -7
+    frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 1000, unit="min")
+    frame.to_csv(csv, index=False)
+    after = train()
+
+    first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
+    assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
+    assert first.pop("checksum") != second.pop("checksum")
+    del first["history"]["seconds"], second["history"]["seconds"]
+    assert first == second
+    assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
+    assert before.record["mse"] != after.record["mse"]
+
+
+@pytest.mark.parametrize(("flags", "parts"), [((), ["test"]), (("--skip_test",), [])])
+def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypatch, flags, parts):
+    events, windows, vali = [], Dataset.windows, Exp_Long_Term_Forecast.vali
+    monkeypatch.setattr(Dataset, "windows", lambda d, p, *a: events.append(p) or windows(d, p, *a))
+    monkeypatch.setattr(Exp_Long_Term_Forecast, "vali", lambda e: events.append("epoch") or vali(e))
+    run = train(*flags)
+    assert events == ["train", "epoch", "val", "epoch", *parts]
+    assert ("mse:" in run.out) == (run.record["mse"] is not None) == bool(parts)
+
+
+def test_a_seed_decides_the_result_and_itr_runs_consecutive_ones(train):
+    run = train("--itr", 3, "--seed", 5)
+    records = [json.loads(path.read_text()) for path in Path("results").glob("*/metrics.json")]
+    errors = {record["config"]["seed"]: record["mse"] for record in records}
+    assert sorted(errors) == [5, 6, 7] and len(set(errors.values())) == 3
+    assert f"test        MSE {np.mean(list(errors.values())):.4f} +/- " in run.out
+    assert train("--seed", 6).record["mse"] == errors[6]
+    assert len(list(Path("results").iterdir())) == 3
+
+
+def test_another_process_gives_the_same_forecasts_to_the_bit(process, csv):
+    flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 2)
+    first, second = ((process(*flags).folder / "pred.npy").read_bytes() for _ in range(2))
+    assert first == second
+
+
+def test_every_validation_window_weighs_the_same(train, frame):
+    values = frame.drop(columns="when").to_numpy()
+    values = values / values[:420].std(0)
+    expected = np.mean([(values[t : t + 12] - values[t - 1]) ** 2 for t in range(420, 469)])
+    for batch_size in (48, 5):  # 49 windows
+        record = train("--model", "Naive", "--batch_size", batch_size).record
+        assert record["val_mse"] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.fixture
+def scripted(add_model, train):
+    """A run of a model that forecasts the given constant after each epoch."""
+
+    def run(*levels):
+        @add_model
+        class Probe(torch.nn.Module):
+            def __init__(self, configs):
+                super().__init__()
+                self.weight = torch.nn.Parameter(torch.zeros(()))
+                self.register_buffer("epochs", torch.tensor(0))
+
+            def train(self, mode=True):
+                self.epochs += mode
+                return super().train(mode)
+
+            def forward(self, x_enc, *_):
+                level = self.weight if self.training else levels[self.epochs - 1]
+                return torch.zeros_like(x_enc) + level
+
+        return train("--model", "Probe", "--train_epochs", len(levels), "--patience", 2)
+
+    return run
+
+
+def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(scripted):
+    run = scripted(5, 6, 2, 3, 4, 0)
+    assert len(run.record["curves"]["val_mse"]) == 5
+    assert run.record["best_epoch"] == run.weights["epochs"] == 3
+    assert (np.load(run.folder / "pred.npy") == 2).all()
+
+
+def test_the_best_checkpoint_survives_a_nan_and_the_run_says_so(scripted):
+    run = scripted(3, 2, math.nan, 0)
+    assert "diverged in epoch 3" in run.out and run.record["diverged"]
+    assert run.weights["epochs"] == 2
+    assert (np.load(run.folder / "pred.npy") == 2).all()
+
+
+def test_diverging_at_once_is_an_error_that_saves_nothing(train):
+    run = train("--learning_rate", "1e30", "--lradj", "constant")
+    assert run.status != 0 and "diverged" in run.err
+    assert list(Path().iterdir()) == []
+
+
+def test_prepare_gets_the_scaled_rows_and_its_findings_are_saved(train, add_model):
+    @add_model
+    class Probe(torch.nn.Module):
+        def __init__(self, configs):
+            super().__init__()
+            self.register_buffer("found", torch.zeros(3))
+
+        def prepare(self, train, validation):
+            self.found[:] = torch.tensor([len(train), len(validation), train.std(correction=0)])
+
+        def forward(self, x_enc, *_):
+            return torch.zeros_like(x_enc) + self.found[2]
+
+    run = train("--model", "Probe")
+    assert_close(run.weights["found"], torch.tensor([420.0, 60.0, 1.0]))
+    mse = run.record["mse"]
+    assert train("--model", "Probe", "--is_training", 0).record["mse"] == mse
+
+
+def test_an_epoch_draws_its_share_of_the_windows_afresh(train, add_model):
+    clocks = []
+
+    @add_model
+    class Probe(torch.nn.Linear):
+        def __init__(self, configs):
+            super().__init__(3, 3)
+
+        def forward(self, x_enc, *_, clock=None):
+            clocks.extend(clock.tolist() * self.training)
+            return super().forward(x_enc)
+
+    train("--model", "Probe", "--epoch_fraction", 0.2)
+    assert len(clocks) == 2 * 77  # of 385
+    assert len(set(clocks[:77])) == 77 and set(clocks[:77]) != set(clocks[77:])
+
+
+@pytest.mark.parametrize(
+    ("lradj", "rates"),
+    [
+        ("type1", [1, 1, 0.5, 0.25, 0.125, 0.0625]),
+        ("type2", [1, 1, 5e-5, 5e-5, 1e-5, 1e-5]),
+        ("type3", [1, 1, 1, 1, 0.9, 0.81]),
+        ("cosine", [1, 0.9330127, 0.75, 0.5, 0.25, 0.0669873]),
+        ("constant", [1] * 6),
+    ],
+)
+def test_schedules_by_epoch_are_tslibs(lradj, rates):
+    config = Config(lradj=lradj, learning_rate=1, train_epochs=6)
+    assert [learning_rate(config, epoch, 0.5) for epoch in range(6)] == pytest.approx(rates)
+
+
+def test_one_cycle_follows_torchs():
+    optimizer = torch.optim.SGD([torch.zeros(1)])
+    theirs = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1, total_steps=1000)
+    config = Config(lradj="onecycle", learning_rate=1, train_epochs=10)
+    for step in range(1000):
+        ours = learning_rate(config, step // 100, step % 100 / 100)
+        assert ours == pytest.approx(theirs.get_last_lr()[0], abs=0.005)
+        optimizer.step()
+        theirs.step()
+
+
+def test_the_time_and_frequency_loss_is_its_formula():
+    forecast, target = torch.randn(2, 4, 9, 3)
+    error = (forecast - target).numpy()
+    expected = np.abs(error).mean() / 2 + np.abs(np.fft.rfft(error, axis=1) / 3).mean() / 2
+    assert LOSSES["TimeFreq"](forecast, target).item() == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "options", "expected"),
+    [
+        (False, False, {}, "cpu"),
+        (False, False, {"gpu_type": "cuda", "gpu": 3}, "cpu"),
+        (False, True, {}, "mps"),
+        (True, False, {"gpu": 1}, "cuda:1"),
+        (True, True, {"use_gpu": False}, "cpu"),
+    ],
+)
+def test_the_device_is_chosen_by_what_is_there(monkeypatch, cuda, mps, options, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2 * cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device(Config(**options)) == torch.device(expected)
+
+
+@needs_cuda
+@pytest.mark.parametrize("amp", ["--use_amp", "--no_use_amp"])
+def test_a_cuda_run_repeats_itself_and_its_checkpoint_serves_a_cpu(cli, amp):
+    first = cli(amp, "--train_epochs", 2)
+    record, weights = first.record, first.weights
+    assert record["device"] == "cuda" and record["mse"] < record["naive_mse"]
+    assert_close(cli(amp, "--train_epochs", 2).weights, weights, atol=0, rtol=0)
+    on_cpu = cli("--is_training", 0, "--checkpoint", first.checkpoint, "--no_use_gpu").record
+    assert on_cpu["device"] == "cpu"
+    assert on_cpu["mse"] == pytest.approx(record["mse"], rel=1e-4)

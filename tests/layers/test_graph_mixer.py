@@ -1,0 +1,159 @@
+import pytest
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from graphmixer import HierarchicalGraphMixer
+from layers import GraphMixer
+
+cuda = pytest.param(
+    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+)
+shapes = st.tuples(st.integers(1, 4), st.integers(1, 9), st.integers(1, 6), st.integers(4, 19))
+
+
+def randomised(layer):
+    for name, parameter in layer.named_parameters():
+        spread = 1 if name == "A" else parameter.shape[-1] ** -0.5
+        torch.nn.init.normal_(parameter, std=spread)
+    return layer
+
+
+def output_and_gradients(layer, z, seed):
+    z = z.clone().requires_grad_()
+    layer.zero_grad()
+    torch.manual_seed(seed)
+    output = layer(z)
+    output.backward(torch.randn_like(z))
+    gradients = {
+        name: torch.zeros_like(p) if p.grad is None else p.grad
+        for name, p in layer.named_parameters()
+    }
+    return {"output": output, "input": z.grad, **gradients}
+
+
+def plain(layer, z):
+    """Evaluation, as docs/layer.md first states it: every neighbour is projected."""
+    others = (layer.A * layer.logit_scale).clone().fill_diagonal_(-torch.inf)
+    scores, sources = others.topk(layer.k)
+    q, k, v = layer.q_proj(z), layer.k_proj(z)[:, sources], layer.v_proj(z)[:, sources]
+    attention = (torch.einsum("bcnd,bckmd->bcknm", q, k) / layer.dim**0.5).softmax(-1)
+    weights = (scores / layer.tau_fw).softmax(-1)
+    message = layer.out_proj(torch.einsum("ck,bcknm,bckmd->bcnd", weights, attention, v))
+    gate = layer.se(z.mean(2, keepdim=True)) if layer.gate else 1
+    return layer.norm(z + gate * message)
+
+
+@pytest.mark.parametrize("device", ["cpu", cuda])
+@given(
+    shape=shapes,
+    k=st.integers(0, 10),
+    taus=st.tuples(st.floats(0.1, 2), st.floats(0.5, 5)),
+    seed=st.integers(0, 1000),
+)
+@example(shape=(2, 1, 3, 8), k=5, taus=(0.3, 3.0), seed=0)
+@example(shape=(2, 3, 1, 7), k=5, taus=(0.3, 3.0), seed=0)
+@example(shape=(4, 21, 12, 64), k=5, taus=(0.3, 3.0), seed=0)
+def test_training_agrees_with_the_reference(reference_class, device, shape, k, taus, seed):
+    torch.manual_seed(seed)
+    _, C, _, D = shape
+    reference = randomised(reference_class(C, D, k, *taus)).to(device)
+    layer = HierarchicalGraphMixer(C, D, k, *taus).to(device)
+    layer.load_state_dict(reference.state_dict())
+    z = torch.randn(shape, device=device)
+    ours, theirs = (output_and_gradients(each, z, seed) for each in (layer, reference))
+    assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+def test_one_seed_gives_the_reference_its_initial_weights(reference_class):
+    states = []
+    for make in (HierarchicalGraphMixer, reference_class):
+        torch.manual_seed(3)
+        states.append(make(5, 12).state_dict())
+    assert_close(*states, atol=0, rtol=0)
+
+
+@given(shape=shapes.filter(lambda shape: shape[1] > 1), k=st.integers(1, 10), gate=st.booleans())
+def test_folded_projections_equal_the_plain_formula_in_float64(shape, k, gate):
+    _, C, _, D = shape
+    layer = HierarchicalGraphMixer(C, D, k, gate=gate, logit_scale=2.5)
+    layer = randomised(layer).double().eval()
+    z = torch.randn(shape, dtype=torch.float64)
+    assert_close(layer(z), plain(layer, z), atol=1e-10, rtol=1e-10)
+
+
+def test_a_batch_in_pieces_equals_the_batch_in_one(monkeypatch):
+    layer, z = randomised(HierarchicalGraphMixer(4, 8, k=2)), torch.randn(7, 4, 3, 8)
+    whole = output_and_gradients(layer, z, seed=1)
+    monkeypatch.setattr(GraphMixer, "PIECE_ELEMENTS", 3 * 4 * 2 * 3 * 8)  # three windows
+    assert_close(output_and_gradients(layer, z, seed=1), whole)
+
+
+def test_evaluation_is_free_of_noise_and_of_the_batch():
+    layer, z = randomised(HierarchicalGraphMixer(9, 8, k=2)).eval(), torch.randn(5, 9, 3, 8)
+    state = torch.get_rng_state()
+    together = layer(z)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert torch.equal(layer(z), together)
+    assert_close(torch.cat([layer(window[None]) for window in z]), together)
+
+
+def test_a_channel_hears_the_neighbours_that_graph_reports_and_no_others():
+    layer = randomised(HierarchicalGraphMixer(7, 8, k=2, tau_fw=3)).eval()
+    z = torch.randn(1, 7, 3, 8, requires_grad=True)
+    sources, weights = layer.graph()
+    assert_close(weights.sum(1), torch.ones(7))
+    assert (weights[:, 0] >= weights[:, 1]).all()
+    for target in range(7):
+        (gradient,) = torch.autograd.grad(layer(z)[0, target, :, 0].sum(), z)
+        heard = gradient.abs().sum((0, 2, 3)).nonzero().flatten().tolist()
+        assert heard == sorted([target, *sources[target].tolist()])
+
+
+@pytest.mark.parametrize(("channels", "gate"), [(1, False), (1, True), (4, False), (4, True)])
+def test_every_trainable_parameter_gets_a_gradient(channels, gate):
+    layer = HierarchicalGraphMixer(channels, 8, gate=gate)
+    layer(torch.randn(2, channels, 3, 8)).sum().backward()
+    assert all((p.grad is not None) == p.requires_grad for p in layer.parameters())
+    assert layer.se[0].weight.requires_grad == (gate and channels > 1)
+
+
+def test_non_contiguous_input_gives_the_same():
+    layer = randomised(HierarchicalGraphMixer(4, 7))
+    z = torch.randn(7, 3, 4, 4).permute(3, 2, 1, 0)[::2]
+    assert not z.is_contiguous()
+    assert_close(layer.eval()(z), layer(z.contiguous()))
+
+
+@pytest.mark.filterwarnings("ignore:Initializing zero-element")
+@pytest.mark.parametrize("shape", [(0, 3, 2, 8), (2, 3, 2, 1), (2, 3, 2, 3)])
+def test_an_empty_batch_and_tiny_widths_keep_their_shape(shape):
+    assert HierarchicalGraphMixer(3, shape[3])(torch.randn(shape)).shape == shape
+
+
+@pytest.mark.parametrize("device", ["cpu", cuda])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_bfloat16_autocast_stays_close_and_keeps_the_type(device, dtype):
+    layer = randomised(HierarchicalGraphMixer(6, 16)).to(device).eval()
+    z = torch.randn(3, 6, 4, 16, device=device).to(dtype)
+    with torch.autocast(device, torch.bfloat16):
+        output = layer(z)
+    assert output.dtype == dtype
+    assert_close(output.float(), layer(z.float()), atol=0.05, rtol=0.05)
+    output.float().square().sum().backward()
+    assert layer.A.grad.isfinite().all() and layer.A.grad.any()
+
+
+@pytest.mark.parametrize("shape", [(4, 3, 8), (2, 5, 3, 8), (2, 4, 3, 9)])
+def test_a_wrong_shape_says_what_was_expected(shape):
+    with pytest.raises(ValueError, match=r"expected .*\[B, C=4, N, D=8\], got \["):
+        HierarchicalGraphMixer(4, 8)(torch.zeros(shape))
+
+
+@pytest.mark.parametrize(
+    "bad", [{"n_channel": 0}, {"k": -1}, {"tau_fw": 0}, {"tau_bw": -1}, {"dim": 3, "gate": True}]
+)
+def test_an_impossible_argument_is_named(bad):
+    with pytest.raises(ValueError, match=f"expected {next(iter(bad))} >"):
+        HierarchicalGraphMixer(**{"n_channel": 4, "dim": 8} | bad)
