@@ -1,0 +1,2 @@
+train_epochs: 6
+batch_size: 64
