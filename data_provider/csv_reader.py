@@ -28,14 +28,17 @@ def read_csv(path: Path, date_format: str | None = None) -> Table:
 
     # Every published figure takes a benchmark row for row, with its gaps and repeats.
     if not is_published(digest):
-        if stamps is not None and is_newest_first(stamps, path.name):
-            frame, stamps = frame[::-1], stamps[::-1]
+        counters = [name for name in frame.columns if is_counter(frame[name])]
+        if stamps is not None:
+            newest_first = is_newest_first(stamps, path.name)
+        else:
+            newest_first = bool(counters) and frame[counters[-1]].is_monotonic_decreasing
+        if newest_first:
+            frame, stamps = frame[::-1], None if stamps is None else stamps[::-1]
             notes.append("the newest row comes first, so the rows were reversed")
         if stamps is not None and (irregular := count_irregular(stamps.to_numpy())):
-            notes.append(
-                f"the time step varies in {irregular} place(s); rows are taken as they are"
-            )
-        if counters := [name for name in frame.columns if is_counter(frame[name])]:
+            notes.append(f"the time step varies in {irregular} place(s); rows are kept as they are")
+        if counters:
             frame = frame.drop(columns=counters)
             notes.append(f"left out, as a count of rows or of time: {listing(counters)}")
     if frame.columns.empty:

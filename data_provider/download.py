@@ -18,7 +18,7 @@ def locate(benchmark: Benchmark | None, root_path: str | None, data_path: str | 
     """The file that `--data`, `--root_path` and `--data_path` name, downloaded if need be."""
     if benchmark and data_path in (None, benchmark.file_name):
         return fetch(benchmark, root_path)
-    path = Path(root_path or ".") / Path(data_path or "").expanduser()
+    path = Path(root_path or ".").expanduser() / Path(data_path or "").expanduser()
     if path.is_file():
         return path
     # TSlib's scripts name benchmarks by path. The folder has to match too, or a mistyped path to
@@ -38,7 +38,7 @@ def fetch(benchmark: Benchmark, root_path: str | None = None) -> Path:
     A file in a folder that the user names may be their own edition. Any other must be intact.
     """
     if root_path:
-        places = [Path(root_path, benchmark.file_name), Path(root_path, benchmark.path)]
+        places = [Path(root_path).expanduser() / p for p in (benchmark.file_name, benchmark.path)]
     else:
         places = [Path(os.environ.get("GRAPHMIXER_DATA") or "dataset", benchmark.path).expanduser()]
     path = next((place for place in places if place.is_file()), None)

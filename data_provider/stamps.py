@@ -99,7 +99,7 @@ def is_counter(column: pd.Series) -> bool:
         bool(COUNTER_NAME.search(str(column.name)))
         and pd.api.types.is_numeric_dtype(column)
         and (column.is_monotonic_increasing or column.is_monotonic_decreasing)
-        and column.is_unique
+        and column.nunique() > max(1, len(column) / 2)
     )
 
 

@@ -58,7 +58,7 @@ def print_seeds(records: Sequence[Record]) -> None:
     ):
         if None not in (values := [record[key] for record in records]):
             mean, spread = statistics.mean(values), statistics.stdev(values)
-            print(f"  {title} {_figure(mean)} +/- {_figure(spread)}")
+            print(f"  {title} {_figure(mean)} +/- {spread:.2g}")
 
 
 def _figure(value: float) -> str:

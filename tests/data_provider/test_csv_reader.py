@@ -66,6 +66,14 @@ def test_a_count_of_time_is_left_out_and_a_rising_measurement_is_not():
     assert "timestamp" in table.notes[0]
 
 
+def test_a_falling_count_of_time_means_newest_first():
+    assert read(",date,a\n0,20240103,3\n1,20240102,2\n2,20240101,1\n").values.tolist() == [
+        [1],
+        [2],
+        [3],
+    ]
+
+
 def test_a_gap_is_reported(frame):
     assert "varies in 1 place" in read(text(frame.drop(index=[50, 51]))).notes[0]
 
