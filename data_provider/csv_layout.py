@@ -12,15 +12,15 @@ ENCODING = "utf-8-sig"
 SAMPLE_LINES = 100
 # 1,234 could be a thousand, so it is no evidence of a decimal comma.
 DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+([eE][-+]?\d+)?")
-FRACTION_OR_DATE = re.compile(r"[-+]?\d+[.,/-]\d[-+\d.,/: eETZ]*")
-NUMBER_OR_DATE = re.compile(r"[-+\d.,/: eETZ]*")
+NUMBER_OR_DATE = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?|\d+([-/.])\d+\3\d+.*")
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
     decimal: str
-    header_line: int  # counted from 1; lines above it are a title
+    header_line: int  # counted from 1
+    title: bool  # whether there is text above the header
     names: list[str]  # one per field; empty where the header gives none
 
 
@@ -35,18 +35,36 @@ def find_layout(path: Path) -> Layout:
 
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = dict(enumerate(([cell.strip() for cell in row] for row in reader), start=1))
-    filled = {line: sum(map(bool, row)) for line, row in rows.items()}
-    # A header fills a row's cells, but for a saved index that has no name. A title does not.
-    width = sorted(filled.values())[len(filled) * 3 // 4]
-    header_line = next(line for line in rows if filled[line] >= max(width - 1, min(width, 2)))
+    widths = {line: _width(row) for line, row in rows.items() if any(row)}
+    # A header reaches the last column. A title does not.
+    width = sorted(widths.values())[len(widths) // 2] if widths else 0
+    header_line = next((line for line in widths if widths[line] >= width), 1)
     names = rows[header_line]
-    if all(map(NUMBER_OR_DATE.fullmatch, names)) and any(map(FRACTION_OR_DATE.fullmatch, names)):
-        raise InputError(
-            f"{path.name} has no header: line {header_line} holds data ({names[0]}, ...). "
-            "Add a first line that names the columns."
-        )
+    title = header_line > min(widths, default=1)
+    _check_header(names, title, f"{path.name}, line {header_line}")
 
     body = [row for line, row in rows.items() if line > header_line]
     decimal = "," if any(DECIMAL_COMMA.fullmatch(cell) for row in body for cell in row) else "."
-    trailing = max((len(row) - len(names) for row in body if not any(row[len(names) :])), default=0)
-    return Layout(separator, decimal, header_line, names + [""] * trailing)
+    trailing = max((len(row) - len(names) for row in body if _width(row) <= len(names)), default=0)
+    return Layout(separator, decimal, header_line, title, names + [""] * trailing)
+
+
+def _width(row: list[str]) -> int:
+    return max((i for i, cell in enumerate(row, start=1) if cell), default=0)
+
+
+def _check_header(names: list[str], title: bool, place: str) -> None:
+    """Whole numbers pass for names, as sensors' numbers do. Fractions and dates do not."""
+    cells = [name for name in names if name]
+    if not all(map(NUMBER_OR_DATE.fullmatch, cells)):
+        return
+    if title:
+        raise InputError(
+            f"{place}: there are {len(cells)} cells, but fewer names above them. Name every "
+            "column. In a file of one column, write decimals with a point."
+        )
+    if not all(map(str.isdecimal, cells)):
+        raise InputError(
+            f"{place}: there is no header, only data ({cells[0]}, ...). "
+            "Start the file with a line that names the columns in words."
+        )

@@ -14,39 +14,47 @@ from data_provider.csv_layout import ENCODING, Layout, find_layout
 from data_provider.download import checksum
 from data_provider.errors import InputError, listing
 from data_provider.registry import is_published
-from data_provider.stamps import is_counter, is_newest_first, take_stamps
+from data_provider.row_order import first_line, is_counter, is_newest_first
+from data_provider.stamps import take_stamps
 from data_provider.table import Table
 
 MAX_COLUMNS = 20_000  # the graph has a logit for each pair of channels
+MAX_VALUE = 1e30  # larger ones are fill values, and near the end of float32
 
 
 def read_csv(path: Path, date_format: str | None = None) -> Table:
     frame, layout = _read_frame(path)
-    digest = checksum(path)
-    notes = []
-    stamps = take_stamps(frame, path.name, date_format)
-
-    # Every published figure takes a benchmark row for row, with its gaps and repeats.
-    if not is_published(digest):
-        counters = [name for name in frame.columns if is_counter(frame[name])]
-        if stamps is not None:
-            newest_first = is_newest_first(stamps, path.name)
-        else:
-            newest_first = bool(counters) and frame[counters[-1]].is_monotonic_decreasing
-        if newest_first:
-            frame, stamps = frame[::-1], None if stamps is None else stamps[::-1]
-            notes.append("the newest row comes first, so the rows were reversed")
-        if stamps is not None and (irregular := count_irregular(stamps.to_numpy())):
-            notes.append(f"the time step varies in {irregular} place(s); rows are kept as they are")
-        if counters:
-            frame = frame.drop(columns=counters)
-            notes.append(f"left out, as a count of rows or of time: {listing(counters)}")
+    file, digest = path.name, checksum(path)
+    notes = [f"the text above line {layout.header_line} was skipped as a title"] * layout.title
+    dates, utc = take_stamps(frame, file, date_format)
+    counters = {name: frame.pop(name) for name in frame.columns if is_counter(frame[name])}
+    if counters:
+        notes.append(f"left out, as a count of rows or of time: {listing(list(counters))}")
     if frame.columns.empty:
-        raise InputError(f"{path.name} has no column of measurements. Check its separator.")
+        raise InputError(f"{file} has no column of measurements. Check its separator and names.")
+    values = np.column_stack([_numbers(frame[name], layout.decimal, file) for name in frame])
+    stamps = None if dates is None else dates.to_numpy()
 
-    values = np.column_stack([_numbers(frame[name], layout.decimal, path.name) for name in frame])
-    times = None if stamps is None else stamps.to_numpy()
-    return Table(path.name, tuple(frame.columns), values, times, digest, tuple(notes))
+    # A saved index comes first, and says less about time than any counter after it.
+    time = dates if dates is not None else next(reversed(counters.values()), None)
+    if time is None:
+        _refuse_holes(frame.index, file)
+    elif not is_published(digest):  # published figures take a benchmark row for row
+        if is_newest_first(time, file):
+            values, stamps = values[::-1], None if stamps is None else stamps[::-1]
+            notes.append("the newest row comes first, so the rows were reversed")
+        if stamps is not None and (irregular := count_irregular(stamps)):
+            notes.append(f"the time step varies in {irregular} place(s); rows are kept as they are")
+    return Table(file, tuple(frame.columns), values, stamps, digest, utc, tuple(notes))
+
+
+def _refuse_holes(lines: pd.Index, file: str) -> None:
+    """Without a time, nothing tells an empty row from a missing measurement."""
+    if (before_hole := lines.to_series().diff(-1) < -1).any():
+        raise InputError(
+            f"{file}, line {first_line(before_hole) + 1} is empty, and there is no time column to "
+            "say whether a measurement is missing. Fill the line in, or remove it."
+        )
 
 
 def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
@@ -77,8 +85,9 @@ def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
+        detail = "a row is too long" if isinstance(error, Warning) else str(error).strip()
         raise InputError(
-            f"{path.name} is not a regular table ({str(error).strip()}). "
+            f"{path.name} is not a regular table ({detail}). "
             "Give every row one cell for each name in the header."
         ) from None
 
@@ -103,11 +112,12 @@ def _numbers(column: pd.Series, decimal: str, file: str) -> NDArray[np.float64]:
             )
         numbers = pd.to_numeric(numbers, errors="coerce")
     values = numbers.to_numpy(dtype=np.float64)
-    if len(bad := column[~np.isfinite(values)]):
+    if len(bad := column[~(np.abs(values) < MAX_VALUE)]):
         line = bad.index.min()
+        needed = f"a number below {MAX_VALUE:g}" if abs(numbers[line]) >= MAX_VALUE else "a number"
         found = "is empty" if pd.isna(bad[line]) else f"holds {str(bad[line])[:40]!r}"
         raise InputError(
-            f"{file}, line {line}: column {column.name!r} {found}, where a number is needed "
+            f"{file}, line {line}: column {column.name!r} {found}, where {needed} is needed "
             f"({len(bad):,} such cell(s) in it). Fill in the numbers, or remove the column."
         )
     return values

@@ -1,7 +1,7 @@
 """A table with its split, its scaler and its time step: all that an experiment reads."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -26,6 +26,18 @@ class Dataset:
         train = borders.rows("train")
         step = None if table.stamps is None else time_step(table.stamps[train])
         return cls(table, borders, Scaler.fit(table.values[train]), step)
+
+    def describe(self) -> dict[str, Any]:
+        """What identifies this data, as checkpoints and results store it."""
+        return {
+            "name": self.table.name,
+            "checksum": self.table.checksum,
+            "rows": len(self.table),
+            "borders": list(self.borders),
+            "time_step": self.time_step,
+            "utc": self.table.utc,
+            "columns": list(self.table.columns),
+        }
 
     def scaled(self, rows: slice) -> torch.Tensor:
         return torch.from_numpy(self.scaler.transform(self.table.values[rows]))  # [rows, C]

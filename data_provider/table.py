@@ -17,6 +17,7 @@ class Table:
     values: NDArray[np.float64]  # [rows, C], finite, oldest first
     stamps: NDArray[np.datetime64] | None  # [rows]; None for a series by row number
     checksum: str
+    utc: bool = False  # whether the stamps had offsets, and so are in UTC and not in local time
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     leaders: Mapping[str, str] = field(default_factory=dict)  # by follower, where they are known
 
@@ -27,7 +28,7 @@ class Table:
         position = {name: i for i, name in enumerate(self.columns)}
         if missing := [name for name in columns if name not in position]:
             raise InputError(
-                f"{self.name} has no column {listing(missing)}. It has {listing(self.columns)}."
+                f"{self.name} has no channel {listing(missing)}. It has {listing(self.columns)}."
             )
         values = self.values[:, [position[name] for name in columns]]
         return replace(self, columns=tuple(columns), values=values)

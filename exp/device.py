@@ -1,13 +1,17 @@
 """Which device a run uses, and what makes it repeatable there."""
 
 import os
+import platform
 import random
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from data_provider.errors import InputError
 from exp.config.options import Config
+from exp.version import __version__
 
 
 def choose_device(config: Config) -> torch.device:
@@ -33,3 +37,10 @@ def make_repeatable(seed: int, device: torch.device) -> None:
         # A gather's gradient is otherwise summed in whatever order the threads finish.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def describe_environment(device: torch.device) -> dict[str, Any]:
+    """What a result depends on besides its options and its data."""
+    versions = {"graphmixer": __version__, "python": platform.python_version()}
+    versions |= {library.__name__: str(library.__version__) for library in (torch, np, pd)}
+    return {"device": device.type, "threads": torch.get_num_threads(), "versions": versions}

@@ -30,6 +30,7 @@ class Exp_Basic:
         except ValueError as error:  # a model's way to refuse its options
             raise InputError(f"{config.model}: {error}") from error
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+        self.size = sum(parameter.numel() for parameter in self.parameters)
         self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
 
     def windows(self, part: Part) -> Windows:
@@ -56,6 +57,10 @@ class Exp_Basic:
         idle = {*self._configs.unread(names), *getattr(self.model, "ignored_options", ())}
         if not self.amp:
             idle.add("use_amp")
+        if self.device.type != "cuda":
+            idle.add("gpu")
+        if self.device.type != self.config.gpu_type:
+            idle.add("gpu_type")
         if not self.parameters:
             idle |= {name for name in names if OPTIONS[name].spec.group == TRAINING.title}
         return [name for name in names if name in idle]

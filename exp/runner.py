@@ -36,10 +36,10 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
     """Test the checkpoint that `given` names, with the options stored in it."""
     saved = Checkpoint.load(Path(given["checkpoint"]).expanduser())
     config = resolve_stored(given, saved.config)
-    config, data = make_dataset(config, read_table(config).select(saved.columns))
+    config, data = make_dataset(config, saved.fit_table(read_table(config)))
     data = saved.fit_data(data)
     summary.print_data(config, data)
-    if saved.checksum != data.table.checksum:
+    if saved.data["checksum"] != data.table.checksum:
         print(
             "Note: the model was trained on another file. Its test rows must be new to the model."
         )
@@ -48,27 +48,28 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
 
 def _run(config: Config, data: Dataset, saved: Checkpoint | None, given: Iterable[str]) -> Record:
     # A model that is tested on another file than it was trained on is an experiment of its own.
-    checksums = dict.fromkeys([data.table.checksum, *([saved.checksum] if saved else [])])
+    checksums = dict.fromkeys([data.table.checksum, *([saved.data["checksum"]] if saved else [])])
     setting = setting_name(config, *checksums)
     checkpoint_folder = Path(config.checkpoints, setting).expanduser()
     for folder in [RESULTS / setting] if saved else [RESULTS / setting, checkpoint_folder]:
         check_writable(folder)
 
     exp = Exp_Long_Term_Forecast(config, data)
-    size = sum(parameter.numel() for parameter in exp.parameters)
-    print(f"Model: {config.model}, {size:,} parameters, on {exp.device}, seed {config.seed}")
+    print(f"Model: {config.model}, {exp.size:,} parameters, on {exp.device}, seed {config.seed}")
     if unused := exp.unused(given):
         print(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
 
-    history = saved.restore(exp.model) if saved else exp.train()
+    if saved:
+        saved.restore(exp.model)
+    trained = saved or Checkpoint.of(exp, exp.train())
     # A first checkpoint is safe before the test starts. An earlier one stays until the run ends.
     is_repeat = (checkpoint_folder / FILE_NAME).exists()
     if not saved and not is_repeat:
-        Checkpoint.of(exp, history).save(checkpoint_folder)
+        trained.save(checkpoint_folder)
     graph = learned_graph(exp.model, data.table.columns)
-    record = write_results(exp, setting, history, graph)
+    record = write_results(exp, setting, trained, graph)
     if not saved and is_repeat:
-        Checkpoint.of(exp, history).save(checkpoint_folder)
+        trained.save(checkpoint_folder)
     summary.print_run(record, graph, data.table.leaders)
     if not saved:
         print(f"              {checkpoint_folder}")

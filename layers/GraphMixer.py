@@ -41,7 +41,7 @@ class HierarchicalGraphMixer(nn.Module):
     ) -> None:
         super().__init__()
         positive = {"n_channel": n_channel, "dim": dim, "tau_fw": tau_fw, "tau_bw": tau_bw}
-        for name, value in positive.items():
+        for name, value in (positive | {"logit_scale": logit_scale}).items():
             if not value > 0:
                 raise ValueError(f"expected {name} > 0, got {value}")
         if k < 0:

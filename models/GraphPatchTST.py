@@ -88,7 +88,7 @@ class Model(nn.Module):
 
 def _mixers(configs: Any) -> nn.ModuleList:
     """One mixer per layer, all on one graph."""
-    if getattr(configs, "mixer", "attention") == "none":
+    if configs.enc_in == 1 or getattr(configs, "mixer", "attention") == "none":
         return nn.ModuleList(nn.Identity() for _ in range(configs.e_layers))
     mixers = [
         HierarchicalGraphMixer(

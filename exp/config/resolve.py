@@ -78,16 +78,16 @@ def resolve(given: Mapping[str, Any]) -> Config:
 
 def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Config:
     """A checkpoint's options. Only files, devices and outputs are for the user to choose anew."""
-    kept = {
-        name: value
-        for name, value in stored.items()
-        if name in ("root_path", "data_path") or (OPTIONS[name].spec.hashed and name != "inverse")
-    }
+    kept = {name: value for name, value in stored.items() if OPTIONS[name].spec.hashed}
+    kept |= {"inverse": False, "data_path": stored["data_path"]}
+    if "data_path" not in given and stored["root_path"] and Path(stored["root_path"]).is_dir():
+        kept["root_path"] = stored["root_path"]
     free = {}
     for name, value in given.items():
-        if not OPTIONS[name].spec.hashed or name in ("inverse", "date_format", "enc_in"):
+        trained = kept.get(name, OPTIONS[name].default)
+        if not OPTIONS[name].spec.hashed or name in ("inverse", "date_format"):
             free[name] = value
-        elif value != (trained := kept.get(name, OPTIONS[name].default)):
+        elif value != trained and name != "enc_in":  # which may count all the file's channels
             raise InputError(
                 f"the checkpoint was trained with {name} {trained}, not {value}. "
                 f"Leave out --{name}: a checkpoint brings its own options."

@@ -11,11 +11,12 @@ import torch
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
-from exp.config.options import OPTIONS
+from data_provider.table import Table
+from exp.config.options import OPTIONS, Config
+from exp.device import describe_environment
 from exp.exp_basic import Exp_Basic
 from exp.output.atomic import staged
 from exp.training.history import History
-from exp.version import __version__
 
 FILE_NAME = "checkpoint.pth"
 FORMAT_VERSION = 1
@@ -25,25 +26,22 @@ FORMAT_VERSION = 1
 class Checkpoint:
     config: dict[str, Any]
     state_dict: dict[str, torch.Tensor]
-    columns: list[str]
     scaler: dict[str, list[float]]
-    time_step: str | None
-    checksum: str  # of the data that it was trained on
+    data: dict[str, Any]  # that it was trained on
     history: dict[str, Any]
-    version: str = __version__
+    environment: dict[str, Any]
     format_version: int = FORMAT_VERSION
 
     @classmethod
     def of(cls, exp: Exp_Basic, history: History) -> Self:
-        data = exp.data
+        scaler = exp.data.scaler
         return cls(
-            config=exp.config.to_dict(),
+            config=exp.config.to_dict() | _absolute_location(exp.config),
             state_dict={name: value.cpu() for name, value in exp.model.state_dict().items()},
-            columns=list(data.table.columns),
-            scaler={"mean": data.scaler.mean.tolist(), "scale": data.scaler.scale.tolist()},
-            time_step=data.time_step,
-            checksum=data.table.checksum,
+            scaler={"mean": scaler.mean.tolist(), "scale": scaler.scale.tolist()},
+            data=exp.data.describe(),
             history=asdict(history),
+            environment=describe_environment(exp.device),
         )
 
     def save(self, folder: Path) -> None:
@@ -58,27 +56,36 @@ class Checkpoint:
         with path.open("rb") as file:
             try:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
-                newer = (
-                    stored["format_version"] > FORMAT_VERSION or stored["config"].keys() - OPTIONS
-                )
-                if not newer:
-                    return cls(**stored)
+                saved = cls(**stored) if stored["format_version"] <= FORMAT_VERSION else None
             except Exception as error:  # a damaged archive can fail in any part of the reader
                 raise InputError(
                     f"{path} is damaged, or is not a graphmixer checkpoint. Train the model again."
                 ) from error
-        raise InputError(f"{path} was written by a newer graphmixer. Upgrade to open it.")
+        if saved and (model := saved.config["model"]) not in OPTIONS["model"].spec.choices:
+            raise InputError(f"{path} needs models/{model}.py. Add that file, or upgrade.")
+        if not saved or not all(map(_is_known, saved.config.items())):
+            raise InputError(f"{path} was written by a newer graphmixer. Upgrade to open it.")
+        return saved
+
+    def fit_table(self, table: Table) -> Table:
+        """`table` with the model's columns, if it keeps time as the training data did."""
+        if self.data["time_step"] and (table.stamps is None or table.utc != self.data["utc"]):
+            raise InputError(
+                f"the checkpoint was trained on dates {'with' if self.data['utc'] else 'without'} "
+                f"a UTC offset. Give {table.name} a time column of the same kind."
+            )
+        return table.select(self.data["columns"])
 
     def fit_data(self, data: Dataset) -> Dataset:
-        """`data` as the model saw it in training: the same columns, time step and scaling."""
-        if data.time_step != self.time_step:
+        """`data` with the model's scaling, if it has the model's time step."""
+        if (step := self.data["time_step"]) not in (None, data.time_step):
             raise InputError(
-                f"the checkpoint was trained with the time step {self.time_step or 'unknown'}, and "
-                f"that of {data.table.name} is {data.time_step or 'unknown'}. Resample the file."
+                f"the checkpoint was trained with the time step {step}, and that of "
+                f"{data.table.name} is {data.time_step}. Resample the file."
             )
         return replace(data, scaler=Scaler(*(np.array(self.scaler[k]) for k in ("mean", "scale"))))
 
-    def restore(self, model: torch.nn.Module) -> History:
+    def restore(self, model: torch.nn.Module) -> None:
         try:
             model.load_state_dict(self.state_dict)
         except RuntimeError as error:
@@ -86,4 +93,20 @@ class Checkpoint:
                 f"the checkpoint's weights do not fit {self.config['model']} as it is now. "
                 "Use the model file that it was trained with, or train it again."
             ) from error
-        return History(**self.history)
+
+
+def _absolute_location(config: Config) -> dict[str, str]:
+    """The data's folder and file, so that the checkpoint finds them from any working directory."""
+    folder = Path(config.root_path or ".").expanduser().absolute()
+    if config.data_path:
+        file = folder / Path(config.data_path).expanduser()
+        if file.is_file():
+            return {"root_path": str(file.parent), "data_path": file.name}
+    return {"root_path": str(folder)} if config.root_path else {}
+
+
+def _is_known(option: tuple[str, Any]) -> bool:
+    name, value = option
+    return name in OPTIONS and (
+        value is None or not OPTIONS[name].spec.choices or value in OPTIONS[name].spec.choices
+    )

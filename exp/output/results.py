@@ -2,22 +2,21 @@
 
 import json
 import math
-import platform
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import torch
 
-from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast, Scores
+from exp.device import describe_environment
+from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.output.atomic import staged
+from exp.output.checkpoint import Checkpoint
 from exp.output.graph import Graph, write_graph
 from exp.output.predictions import prediction_files
 from exp.training.history import History
-from exp.version import __version__
 
 RESULTS = Path("results")
 LOG = Path("result_long_term_forecast.txt")
@@ -28,13 +27,13 @@ Record = dict[str, Any]  # the content of metrics.json
 
 
 def write_results(
-    exp: Exp_Long_Term_Forecast, setting: str, history: History, graph: Graph
+    exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint, graph: Graph
 ) -> Record:
     """Test the model, unless that is to be skipped, and put the run's files in place."""
     folder = RESULTS / setting
+    record = _record(exp, setting, trained)
     # The same error to the last digit means the same weights, whose earlier files still hold.
-    same_weights = _earlier_record(folder).get("val_mse") == history.val_mse
-    record = _record(exp, setting, history)
+    same_weights = _earlier_record(folder).get("val_mse") == record["val_mse"]
     if same_weights and exp.config.skip_test:
         return record
 
@@ -64,7 +63,7 @@ def _test(exp: Exp_Long_Term_Forecast, folder: Path) -> Record:
     windows = exp.data.borders.windows("test", config.seq_len, config.pred_len)
     shape = (windows, config.pred_len, len(units.scale))
     with prediction_files(folder, shape, units, config.save_pred) as keep:
-        scores: Scores = exp.test(keep)
+        scores = exp.test(keep)
 
     errors = scores.model
     tslib_metrics = [errors.mae, errors.mse, math.sqrt(errors.mse), *scores.relative.means()]
@@ -80,35 +79,25 @@ def _test(exp: Exp_Long_Term_Forecast, folder: Path) -> Record:
     }
 
 
-def _record(exp: Exp_Long_Term_Forecast, setting: str, history: History) -> Record:
-    config, data = exp.config, exp.data
+def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> Record:
+    history, data = History(**trained.history), exp.data.describe()
+    same_data = data["checksum"] == trained.data["checksum"]
     return {
         "format_version": FORMAT_VERSION,
         "setting": setting,
         **dict.fromkeys(("mse", "mae", "windows", "naive_mse", "naive_mae")),  # until tested
-        "val_mse": history.val_mse,
+        "val_mse": history.val_mse if same_data else exp.vali(),
         "best_epoch": history.best_epoch,
         "diverged": history.diverged,
         "curves": {"train_loss": history.train_loss, "val_mse": history.val_curve},
         "seconds": history.seconds,
         "train_seconds": history.seconds,
-        "parameters": sum(parameter.numel() for parameter in exp.parameters),
-        "device": exp.device.type,
-        "threads": torch.get_num_threads(),
-        "config": config.to_dict(),
-        "data": {
-            "name": data.table.name,
-            "checksum": data.table.checksum,
-            "rows": len(data.table),
-            "borders": list(data.borders),
-            "time_step": data.time_step,
-            "columns": list(data.table.columns),
-        },
-        "versions": {
-            "graphmixer": __version__,
-            "python": platform.python_version(),
-            **{library.__name__: library.__version__ for library in (torch, np, pd)},
-        },
+        "parameters": exp.size,
+        # As the options that train this run, also when it is only tested again.
+        "config": replace(exp.config, is_training=1, checkpoint=None, config=None).to_dict(),
+        "data": data,
+        **describe_environment(exp.device),
+        "trained_on": {"checksum": trained.data["checksum"], **trained.environment},
     }
 
 

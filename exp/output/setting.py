@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import PurePath
 
-from data_provider.registry import CUSTOM
+from data_provider.registry import BENCHMARKS
 from exp.config.options import OPTIONS, Config
 
 
@@ -23,10 +23,15 @@ def setting_name(config: Config, *checksums: str) -> str:
     parts = (
         config.model_id,
         config.model,
-        PurePath(config.data_path or "").stem if config.data == CUSTOM else config.data,
+        _data_name(config),
         f"ft{config.features}_sl{config.seq_len}_pl{config.pred_len}",
         config.des,
         f"seed{config.seed}",
         digest[:10],
     )
     return "_".join(re.sub(r"[^\w-]+", "-", part, flags=re.ASCII)[:40] for part in parts if part)
+
+
+def _data_name(config: Config) -> str:
+    benchmark, file = BENCHMARKS.get(config.data), PurePath(config.data_path or "")
+    return file.stem if file.name not in ("", benchmark and benchmark.file_name) else config.data

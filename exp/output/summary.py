@@ -11,7 +11,7 @@ from exp.output.results import RESULTS, Record
 
 def print_data(config: Config, data: Dataset) -> None:
     table = data.table
-    step = f"time step {data.time_step}" if data.time_step else "no time column"
+    step = f"time step {data.time_step}" if data.time_step else "no dates"
     train, val, test = (
         data.borders.windows(part, config.seq_len, config.pred_len)
         for part in ("train", "val", "test")

@@ -34,8 +34,14 @@ SPELLINGS = {
     "day first": lambda f: text(f, date_format="%d.%m.%Y %H:%M"),
     "month first, AM and PM": lambda f: text(f, date_format="%m/%d/%Y %I:%M %p"),
     "two-digit years": lambda f: text(f, date_format="%m/%d/%y %H:%M"),
+    "two-digit years first": lambda f: text(f, date_format="%y/%m/%d %H:%M"),
+    "year, month, day and hour": lambda f: text(
+        f.drop(columns="when").assign(Year=2023, Month=3, Day=f.when.dt.day, Hour=f.when.dt.hour)
+    ),
     "month names": lambda f: text(f, date_format="%d %b %Y %H:%M"),
-    "slashes, unpadded": lambda f: text(f, date_format="%Y/%m/%d %H:%M").replace("/0", "/"),
+    "slashes, unpadded": lambda f: (
+        text(f, date_format="%Y/%m/%d %H:%M").replace("/0", "/").replace(" 0", " ")
+    ),
     "midnight without a time": lambda f: text(f).replace(" 00:00:00", ""),
     "date and time apart": lambda f: (
         text(f, date_format="%Y-%m-%d;%H:%M", sep="|").replace("when", "day;hour").replace("|", ";")
@@ -60,10 +66,23 @@ def test_a_file_without_dates_is_a_series_by_row_number():
     assert table.values.tolist() == [[1.5, 2], [3, 4]]
 
 
-def test_a_count_of_time_is_left_out_and_a_rising_measurement_is_not():
-    table = read("timestamp,energy,run time\n1700000000,1,5\n1700000060,2,3\n1700000120,3,4\n")
-    assert table.columns == ("energy", "run time")
-    assert "timestamp" in table.notes[0]
+def test_a_count_of_time_is_left_out_and_a_rising_or_falling_measurement_is_not():
+    table = read("time (s),T,time_to_failure,step\n0.0,1,9,5\n0.5,2,8,3\n1.1,3,7,4\n")
+    assert table.columns == ("T", "time_to_failure", "step")
+    assert table.values[0].tolist() == [1, 9, 5]
+    assert table.notes == ("left out, as a count of rows or of time: time (s)",)
+
+
+@pytest.mark.parametrize("index", ["when", None])
+def test_a_saved_series_is_one_channel(frame, index):
+    series = (frame.set_index(index).rename_axis(None) if index else frame).flow
+    table = read(series.to_csv())
+    assert (table.columns, table.stamps is None) == (("flow",), index is None)
+    assert table.values[:, 0].tolist() == series.tolist()
+
+
+def test_ranges_are_names():
+    assert read("0-4,5-9\n1,2\n").columns == ("0-4", "5-9")
 
 
 def test_a_falling_count_of_time_means_newest_first():
@@ -99,10 +118,21 @@ def test_date_format_settles_day_or_month_first():
         ("a\tb\n1,234\t2\n5,678\t1\n", "line 2: column 'a' holds '1,234'"),
         ("site,a\nnorth,1\nnorth,2\n", "column 'site' holds 'north'"),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "not a regular table"),
-        ("a,b\n1,2,3\n4,5,6\n", "not a regular table"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2: there are 3 cells, but fewer names"),
+        ("temp\n21,76\n20,4\n", "write decimals with a point"),
+        ('temp\n1\n""\n3\n', "line 3 is empty"),
+        ("a,b\n1,2\n,\n3,4\n", "line 3 is empty"),
+        ("a,b\n1.5e-05,1\n2,2\noops,3\n", "line 4: column 'a' holds 'oops'"),
+        ("a,b\n1,2\n9.97e36,3\n", "line 3: .* a number below 1e.30"),
+        (
+            "timestamp,a\n10,1\n30,2\n20,3\n40,3\n",
+            "line 4: 20 in column 'timestamp' is out of order",
+        ),
+        ("date,a\nJan-90,1\nFeb-90,2\n", "--date_format"),
+        ("year,month,a\n2020,12,1\n2020,13,1\n", "line 3: year, month make no date"),
         ("a,a\n1,2\n", "repeats the column name a"),
-        ("1.5,2.5\n3.5,4.5\n", "has no header"),
-        ("2024-01-01,1\n2024-01-02,2\n", "has no header"),
+        ("1.5,2.5\n3.5,4.5\n", "no header"),
+        ("2024-01-01,1\n2024-01-02,2\n", "no header"),
         ("date\n2024-01-01\n2024-01-02\n", "no column of measurements"),
         ("date,a\n2024-01-01,1\n,2\n", "line 3: column 'date' has no date"),
         ("date,a\n2024-01-01,1\n2024-02-31,2\n", "line 3: cannot read '2024-02-31'"),

@@ -21,7 +21,7 @@ def test_is_training_0_finds_its_checkpoint_below_checkpoints(train):
     shutil.rmtree("results")
     tested = train("--checkpoints", "elsewhere", "--is_training", 0)
     assert "Epoch" not in tested.out and not Path("checkpoints").exists()
-    for key in ("setting", "mse", "val_mse", "curves"):
+    for key in ("setting", "mse", "val_mse", "curves", "config"):
         assert tested.record[key] == trained[key]
 
 
@@ -36,7 +36,9 @@ def test_a_run_with_skip_test_can_be_tested_later_in_either_units(train):
 def test_a_checkpoint_brings_its_options_whatever_the_presets_have_become(
     train, retest, monkeypatch
 ):
-    run = train("--features", "MS", "--target", "flow", "--factor", 3)
+    run = train(
+        "--features", "MS", "--target", "flow", "--factor", 3, "--data_path", "../plant.csv"
+    )
     record, path = run.record, run.checkpoint.absolute()
     Path("presets/GraphPatchTST").mkdir(parents=True)
     Path("presets/GraphPatchTST/general.yaml").write_text("e_layers: 3\ntau_fw: 9")
@@ -57,12 +59,27 @@ def test_another_file_gets_the_stored_scaler_columns_by_name_and_its_own_folder(
     other = retest(run.checkpoint, "--data_path", "other.csv")
     assert "trained on another file" in other.out
     assert other.record["mse"] == run.record["mse"]
+    assert other.record["trained_on"]["checksum"] == run.record["data"]["checksum"]
+    assert other.record["val_mse"] != run.record["val_mse"]
     assert other.folder != train("--data_path", "other.csv").folder
 
     frame.drop(columns="heat").to_csv("other.csv", index=False)
-    assert "no column heat" in retest(run.checkpoint, "--data_path", "other.csv").error
+    assert "no channel heat" in retest(run.checkpoint, "--data_path", "other.csv").error
+    for other_time in (
+        frame.drop(columns="when"),
+        frame.assign(when=frame.when.dt.tz_localize("UTC")),
+    ):
+        other_time.to_csv("other.csv", index=False)
+        assert "without a UTC offset" in retest(run.checkpoint, "--data_path", "other.csv").error
     frame[::2].to_csv("other.csv", index=False)
     assert "time step 1h" in retest(run.checkpoint, "--data_path", "other.csv").error
+
+
+def test_a_tslib_line_for_one_channel_tests_its_checkpoint(train):
+    flags = ("--features", "S", "--enc_in", 3)
+    run = train(*flags)
+    mse = run.record["mse"]
+    assert train(*flags, "--is_training", 0, "--checkpoint", run.checkpoint).record["mse"] == mse
 
 
 class Trap:
@@ -82,6 +99,9 @@ def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train
     assert not Path("sprung").exists()
     torch.save(stored | {"format_version": FORMAT_VERSION + 1}, path)
     assert "newer graphmixer" in retest(path).error
+    for option, message in {"mixer": "newer", "novel": "newer", "model": "models/Other.py"}.items():
+        torch.save(stored | {"config": stored["config"] | {option: "Other"}}, path)
+        assert message in retest(path).error
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -59,6 +59,11 @@ def test_a_model_without_weights_uses_no_training_flag(train):
     assert "Not used" not in train().out
 
 
+def test_one_channel_uses_no_mixer_and_a_cpu_no_gpu_flag(train):
+    run = train("--features", "S", "--neighbors", 2, "--no_use_gpu", "--gpu", 1, "--use_amp")
+    assert "in this run: --neighbors --gpu --use_amp\n" in run.out
+
+
 def test_a_model_sees_tslibs_configs_and_inputs(train, add_model):
     seen = {}
 
@@ -117,7 +122,7 @@ def test_a_recorded_config_repeats_its_run(cli, train):
         ("--data ETTh1", "split needs 14,400"),
         ("--data demo", "the demo reads no file"),
         ("--enc_in 7", "plant.csv has 3 channels"),
-        ("--target OT", "no column OT. It has flow, heat, load"),
+        ("--target OT", "no channel OT. It has flow, heat, load"),
         ("--n_heads 3", "n_heads 3 must divide d_model 8"),
         ("--stride 9", "would skip values"),
         ("--data_path absent.csv", "absent.csv does not exist"),

@@ -40,6 +40,21 @@ def test_every_loss_learns_in_every_mode(train, features, loss):
     assert record["mse"] < 0.2 * record["naive_mse"]
 
 
+def test_each_option_reaches_the_weights(train):
+    changes = """--loss MSE|--loss MAE|--lradj constant|--learning_rate 0.001|--batch_size 50
+        |--graph_lr 0.5|--tau_fw 1|--tau_bw 1|--neighbors 1|--dropout 0|--n_heads 2|--use_norm 0
+        |--cycle 12|--d_ff 4|--e_layers 2|--stride 4|--mixer none|"""
+    heads = {c: train(*c.split()).weights["head.bias"].tolist() for c in changes.split("|")}
+    assert len(set(map(tuple, heads.values()))) == len(heads), heads
+
+
+def test_the_graph_learns_at_its_own_rate_from_a_flat_start(cli, monkeypatch):
+    monkeypatch.setattr("models.GraphPatchTST.START_LOGIT", 0)
+    run = cli("--train_epochs", 3, "--neighbors", 7, "--d_model", 32, "--seq_len", 48)
+    edges = pd.read_csv(run.folder / "graph.csv").set_index(["target", "source"]).weight
+    assert np.mean([edges[f"follower_{i}", f"leader_{i}"] for i in "1234"]) > 2 / 7  # twice chance
+
+
 def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
     assert train().record["config"]["cycle"] == 24
     frame.drop(columns="when").to_csv(csv, index=False)
@@ -56,7 +71,7 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
 
     first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
     assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
-    assert first.pop("checksum") != second.pop("checksum")
+    assert first["data"].pop("checksum") != second["data"].pop("checksum")
     del first["history"]["seconds"], second["history"]["seconds"]
     assert first == second
     assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
