@@ -21,6 +21,9 @@ from exp.training.history import History
 from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
 
+# Of a batch on a CPU, at most. For a larger one, the allocator maps fresh pages at every step.
+EVALUATION_ELEMENTS = 1 << 22
+
 
 class Scores(NamedTuple):
     model: Errors
@@ -124,6 +127,9 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         self, windows: Windows, title: str, starts: Tensor | None = None
     ) -> Iterator[Batch]:
         size = self.config.batch_size
+        if not self.model.training and self.device.type == "cpu":
+            window = (windows.seq_len + windows.pred_len) * windows.values.shape[1]
+            size = max(1, min(size, EVALUATION_ELEMENTS // window))
         total = math.ceil(len(windows if starts is None else starts) / size)
         # disable=None shows the bar on a terminal only.
         return iter(tqdm(windows.batches(size, starts), title, total, leave=False, disable=None))

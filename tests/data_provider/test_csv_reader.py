@@ -81,6 +81,10 @@ def test_a_saved_series_is_one_channel(frame, index):
     assert table.values[:, 0].tolist() == series.tolist()
 
 
+def test_a_channel_that_may_be_a_time_is_pointed_out():
+    assert "open_time only rises" in read("open_time,a\n10,2\n20,1\n").notes[0]
+
+
 def test_ranges_are_names():
     assert read("0-4,5-9\n1,2\n").columns == ("0-4", "5-9")
 

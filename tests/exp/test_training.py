@@ -48,11 +48,12 @@ def test_each_option_reaches_the_weights(train):
     assert len(set(map(tuple, heads.values()))) == len(heads), heads
 
 
-def test_the_graph_learns_at_its_own_rate_from_a_flat_start(cli, monkeypatch):
+def test_the_graph_learns_from_a_flat_start(cli, monkeypatch):
     monkeypatch.setattr("models.GraphPatchTST.START_LOGIT", 0)
-    run = cli("--train_epochs", 3, "--neighbors", 7, "--d_model", 32, "--seq_len", 48)
-    edges = pd.read_csv(run.folder / "graph.csv").set_index(["target", "source"]).weight
-    assert np.mean([edges[f"follower_{i}", f"leader_{i}"] for i in "1234"]) > 2 / 7  # twice chance
+    flags = "--train_epochs 3 --neighbors 7 --d_model 32 --seq_len 48 --graph_lr 0.005"
+    graph = pd.read_csv(cli(*flags.split()).folder / "graph.csv", index_col=["target", "source"])
+    true_edges = [graph.weight[f"follower_{i}", f"leader_{i}"] for i in "1234"]
+    assert np.mean(true_edges) > 2 / 7  # twice what chance gives
 
 
 def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
