@@ -39,8 +39,9 @@ def read_csv(path: Path, date_format: str | None = None) -> Table:
     time = dates if dates is not None else next(reversed(counters.values()), None)
     if time is None:
         _refuse_holes(frame.index, file)
-        if len(rising := frame.columns[(np.diff(values, axis=0) > 0).all(axis=0)]):
-            notes.append(f"{rising[0]} only rises. If it is the time, name it timestamp")
+        if len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
+            name = frame.columns[int(rising[0])]
+            notes.append(f"{name} only rises. If it is the time, name it timestamp")
     elif not is_published(digest):  # published figures take a benchmark row for row
         if is_newest_first(time, file):
             values, stamps = values[::-1], None if stamps is None else stamps[::-1]
