@@ -14,11 +14,16 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def named_path(root_path: str | None, data_path: str | None = None) -> Path:
+    """Where `--root_path` and `--data_path` point, whether or not anything is there."""
+    return Path(root_path or ".").expanduser() / Path(data_path or "").expanduser()
+
+
 def locate(benchmark: Benchmark | None, root_path: str | None, data_path: str | None) -> Path:
     """The file that `--data`, `--root_path` and `--data_path` name, downloaded if need be."""
     if benchmark and data_path in (None, benchmark.file_name):
         return fetch(benchmark, root_path)
-    path = Path(root_path or ".").expanduser() / Path(data_path or "").expanduser()
+    path = named_path(root_path, data_path)
     if path.is_file():
         return path
     # TSlib's scripts name benchmarks by path. The folder has to match too, or a mistyped path to
@@ -38,7 +43,7 @@ def fetch(benchmark: Benchmark, root_path: str | None = None) -> Path:
     A file in a folder that the user names may be their own edition. Any other must be intact.
     """
     if root_path:
-        places = [Path(root_path).expanduser() / p for p in (benchmark.file_name, benchmark.path)]
+        places = [named_path(root_path, p) for p in (benchmark.file_name, benchmark.path)]
     else:
         places = [Path(os.environ.get("GRAPHMIXER_DATA") or "dataset", benchmark.path).expanduser()]
     path = next((place for place in places if place.is_file()), None)

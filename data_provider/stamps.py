@@ -76,7 +76,7 @@ def _formats(example: str) -> list[str]:
 
 
 def _parse(text: pd.Series, formats: list[str], file: str) -> pd.Series:
-    """Dates in the one reading that fits the whole column, or else the one with even steps."""
+    """Dates in the reading that fits the whole column."""
     try:
         readings = {
             form: pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
@@ -91,6 +91,12 @@ def _parse(text: pd.Series, formats: list[str], file: str) -> pd.Series:
             f"{file}, line {line}: cannot read {text[line][:40]!r} in column {text.name!r} as a "
             "date. Correct it, or give the column's format, such as --date_format '%d/%m/%y %H:%M'."
         )
+    dates, *others = fitting.values()
+    return dates if all(map(dates.equals, others)) else _settle(fitting, text, file)
+
+
+def _settle(fitting: dict[str, pd.Series], text: pd.Series, file: str) -> pd.Series:
+    """Of readings that disagree, the one with even steps."""
     even = {f: d for f, d in fitting.items() if not count_irregular(d.sort_values().to_numpy())}
     dates, *others = (even or fitting).values()
     if not all(map(dates.equals, others)):

@@ -33,10 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(OUT_OF_MEMORY, 1)
     except KeyboardInterrupt:
-        pass  # reported below, once the exception has let go of the progress bar
-    else:
-        return 0
-    return _fail("interrupted.", 130)
+        return _fail("interrupted.", 130)
+    return 0
 
 
 def _experiment(arguments: Sequence[str]) -> None:

@@ -132,4 +132,5 @@ class Exp_Long_Term_Forecast(Exp_Basic):
             size = max(1, min(size, EVALUATION_ELEMENTS // window))
         total = math.ceil(len(windows if starts is None else starts) / size)
         # disable=None shows the bar on a terminal only.
-        return iter(tqdm(windows.batches(size, starts), title, total, leave=False, disable=None))
+        with tqdm(windows.batches(size, starts), title, total, leave=False, disable=None) as bar:
+            yield from bar

@@ -26,8 +26,12 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
     records: list[Record] = []
     for seed in range(config.seed, config.seed + config.itr):
         seeded = replace(config, seed=seed, itr=1)
-        saved = None if config.is_training else Checkpoint.load(_find_checkpoint(seeded, data))
-        records.append(_run(seeded, data, saved, () if records else given))
+        named = () if records else given
+        if config.is_training:
+            records.append(_train(seeded, data, named))
+        else:
+            saved = Checkpoint.load(_find_checkpoint(seeded, data))
+            records.append(_retest(seeded, data, saved, named))
     if len(records) > 1:
         summary.print_seeds(records)
 
@@ -43,37 +47,47 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
         print(
             "Note: the model was trained on another file. Its test rows must be new to the model."
         )
-    _run(config, data, saved, given)
+    _retest(config, data, saved, given)
 
 
-def _run(config: Config, data: Dataset, saved: Checkpoint | None, given: Iterable[str]) -> Record:
+def _train(config: Config, data: Dataset, given: Iterable[str]) -> Record:
+    setting = setting_name(config, data.table.checksum)
+    folder = Path(config.checkpoints, setting).expanduser()
+    check_writable(RESULTS / setting)
+    check_writable(folder)
+    exp = _build(config, data, given)
+    trained = Checkpoint.of(exp, exp.train())
+    # A first checkpoint is safe before the test starts. An earlier one stays until the run ends.
+    is_repeat = (folder / FILE_NAME).exists()
+    if not is_repeat:
+        trained.save(folder)
+    graph = learned_graph(exp.model, data.table.columns)
+    record = write_results(exp, setting, trained, graph)
+    if is_repeat:
+        trained.save(folder)
+    summary.print_run(record, graph, data.table.leaders)
+    print(f"              {folder}")
+    return record
+
+
+def _retest(config: Config, data: Dataset, saved: Checkpoint, given: Iterable[str]) -> Record:
     # A model that is tested on another file than it was trained on is an experiment of its own.
-    checksums = dict.fromkeys([data.table.checksum, *([saved.data["checksum"]] if saved else [])])
-    setting = setting_name(config, *checksums)
-    checkpoint_folder = Path(config.checkpoints, setting).expanduser()
-    for folder in [RESULTS / setting] if saved else [RESULTS / setting, checkpoint_folder]:
-        check_writable(folder)
+    setting = setting_name(config, *dict.fromkeys([data.table.checksum, saved.data["checksum"]]))
+    check_writable(RESULTS / setting)
+    exp = _build(config, data, given)
+    saved.restore(exp.model)
+    graph = learned_graph(exp.model, data.table.columns)
+    record = write_results(exp, setting, saved, graph)
+    summary.print_run(record, graph, data.table.leaders)
+    return record
 
+
+def _build(config: Config, data: Dataset, given: Iterable[str]) -> Exp_Long_Term_Forecast:
     exp = Exp_Long_Term_Forecast(config, data)
     print(f"Model: {config.model}, {exp.size:,} parameters, on {exp.device}, seed {config.seed}")
     if unused := exp.unused(given):
         print(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
-
-    if saved:
-        saved.restore(exp.model)
-    trained = saved or Checkpoint.of(exp, exp.train())
-    # A first checkpoint is safe before the test starts. An earlier one stays until the run ends.
-    is_repeat = (checkpoint_folder / FILE_NAME).exists()
-    if not saved and not is_repeat:
-        trained.save(checkpoint_folder)
-    graph = learned_graph(exp.model, data.table.columns)
-    record = write_results(exp, setting, trained, graph)
-    if not saved and is_repeat:
-        trained.save(checkpoint_folder)
-    summary.print_run(record, graph, data.table.leaders)
-    if not saved:
-        print(f"              {checkpoint_folder}")
-    return record
+    return exp
 
 
 def _find_checkpoint(config: Config, data: Dataset) -> Path:

@@ -40,8 +40,14 @@ class HierarchicalGraphMixer(nn.Module):
         logit_scale: float = 1.0,
     ) -> None:
         super().__init__()
-        positive = {"n_channel": n_channel, "dim": dim, "tau_fw": tau_fw, "tau_bw": tau_bw}
-        for name, value in (positive | {"logit_scale": logit_scale}).items():
+        positive = {
+            "n_channel": n_channel,
+            "dim": dim,
+            "tau_fw": tau_fw,
+            "tau_bw": tau_bw,
+            "logit_scale": logit_scale,
+        }
+        for name, value in positive.items():
             if not value > 0:
                 raise ValueError(f"expected {name} > 0, got {value}")
         if k < 0:

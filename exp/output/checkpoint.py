@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from data_provider.dataset import Dataset
+from data_provider.download import named_path
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
 from data_provider.table import Table
@@ -97,12 +98,10 @@ class Checkpoint:
 
 def _absolute_location(config: Config) -> dict[str, str]:
     """The data's folder and file, so that the checkpoint finds them from any working directory."""
-    folder = Path(config.root_path or ".").expanduser().absolute()
-    if config.data_path:
-        file = folder / Path(config.data_path).expanduser()
-        if file.is_file():
-            return {"root_path": str(file.parent), "data_path": file.name}
-    return {"root_path": str(folder)} if config.root_path else {}
+    file = named_path(config.root_path, config.data_path).absolute()
+    if config.data_path and file.is_file():
+        return {"root_path": str(file.parent), "data_path": file.name}
+    return {"root_path": str(named_path(config.root_path).absolute())} if config.root_path else {}
 
 
 def _is_known(option: tuple[str, Any]) -> bool:
