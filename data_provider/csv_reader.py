@@ -13,7 +13,7 @@ from data_provider.clock import count_irregular
 from data_provider.csv_layout import ENCODING, Layout, find_layout
 from data_provider.download import checksum
 from data_provider.errors import InputError, listing
-from data_provider.registry import is_published
+from data_provider.registry import published_name
 from data_provider.row_order import first_line, is_counter, is_newest_first
 from data_provider.stamps import take_stamps
 from data_provider.table import Table
@@ -42,13 +42,14 @@ def read_csv(path: Path, date_format: str | None = None) -> Table:
         if len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
             name = frame.columns[int(rising[0])]
             notes.append(f"{name} only rises. If it is the time, name it timestamp")
-    elif not is_published(digest):  # published figures take a benchmark row for row
+    elif not published_name(digest):  # published figures take a benchmark row for row
         if is_newest_first(time, file):
             values, stamps = values[::-1], None if stamps is None else stamps[::-1]
             notes.append("the newest row comes first, so the rows were reversed")
         if stamps is not None and (irregular := count_irregular(stamps)):
             notes.append(f"the time step varies in {irregular} place(s); rows are kept as they are")
-    return Table(file, tuple(frame.columns), values, stamps, digest, utc, tuple(notes))
+    columns = tuple(frame.columns)
+    return Table(file, columns, values, stamps, digest, utc, tuple(notes), path=path.absolute())
 
 
 def _refuse_holes(lines: pd.Index, file: str) -> None:

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 
-from data_provider.clock import clock, time_step
+from data_provider.clock import time_step
 from data_provider.scaler import Scaler
-from data_provider.splits import Borders, Part
+from data_provider.splits import Borders
 from data_provider.table import Table
-from data_provider.time_marks import time_marks
-from data_provider.windows import Windows
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,5 @@ class Dataset:
             "columns": list(self.table.columns),
         }
 
-    def scaled(self, rows: slice) -> torch.Tensor:
-        return torch.from_numpy(self.scaler.transform(self.table.values[rows]))  # [rows, C]
-
-    def windows(
-        self, part: Part, lengths: tuple[int, int, int], embed: str, freq: str, device: torch.device
-    ) -> Windows:
-        """One part's windows, of `lengths` = (seq_len, label_len, pred_len)."""
-        rows = self.borders.rows(part, context=lengths[0])
-        values = self.scaled(rows)
-        stamps = None if self.table.stamps is None else self.table.stamps[rows]
-        marks = torch.from_numpy(time_marks(stamps, len(values), embed, freq))
-        steps = None
-        if stamps is not None and self.time_step is not None:
-            steps = torch.from_numpy(clock(stamps, self.time_step)).to(device)
-        return Windows(values.to(device), marks.to(device), steps, *lengths)
+    def scaled(self, rows: slice) -> NDArray[np.float32]:
+        return self.scaler.transform(self.table.values[rows])  # [rows, C]

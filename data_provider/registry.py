@@ -17,6 +17,8 @@ class Benchmark:
     path: str  # in the repository, and below a folder of data sets
     sha256: str
     borders: tuple[int, int, int] | None = None  # where train, validation and test end
+    lookback: int = 96
+    horizons: tuple[int, ...] = (96, 192, 336, 720)
 
     @property
     def file_name(self) -> str:
@@ -68,6 +70,8 @@ BENCHMARKS = {
             "ILI",
             "illness/national_illness.csv",
             "93601f64d2566dc796ca4305adad8b8560c2db1a1ff04543c3bd813a7263570a",
+            lookback=36,
+            horizons=(24, 36, 48, 60),
         ),
         Benchmark(
             "Electricity",
@@ -83,5 +87,6 @@ BENCHMARKS = {
 }
 
 
-def is_published(checksum: str) -> bool:
-    return any(benchmark.sha256 == checksum for benchmark in BENCHMARKS.values())
+def published_name(checksum: str) -> str | None:
+    """The benchmark whose file has this checksum."""
+    return next((name for name, known in BENCHMARKS.items() if known.sha256 == checksum), None)

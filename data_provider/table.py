@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ class Table:
     utc: bool = False  # whether the stamps had offsets, and so are in UTC and not in local time
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     leaders: Mapping[str, str] = field(default_factory=dict)  # by follower, where they are known
+    path: Path | None = None  # of the file that it was read from
 
     def __len__(self) -> int:
         return len(self.values)

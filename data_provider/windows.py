@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from data_provider.clock import clock
+from data_provider.dataset import Dataset
+from data_provider.splits import Part
+from data_provider.time_marks import time_marks
 
 
 class Batch(NamedTuple):
@@ -28,6 +33,26 @@ class Windows:
     seq_len: int
     label_len: int
     pred_len: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        part: Part,
+        lengths: tuple[int, int, int],
+        embed: str,
+        freq: str,
+        device: torch.device,
+    ) -> Self:
+        """One part's windows, of `lengths` = (seq_len, label_len, pred_len)."""
+        rows = data.borders.rows(part, context=lengths[0])
+        values = torch.from_numpy(data.scaled(rows))
+        stamps = None if data.table.stamps is None else data.table.stamps[rows]
+        marks = torch.from_numpy(time_marks(stamps, len(values), embed, freq))
+        steps = None
+        if stamps is not None and data.time_step is not None:
+            steps = torch.from_numpy(clock(stamps, data.time_step)).to(device)
+        return cls(values.to(device), marks.to(device), steps, *lengths)
 
     def __len__(self) -> int:
         return len(self.values) - self.seq_len - self.pred_len + 1

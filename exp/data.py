@@ -5,7 +5,7 @@ from dataclasses import replace
 from data_provider.clock import steps_per_day
 from data_provider.csv_reader import read_csv
 from data_provider.dataset import Dataset
-from data_provider.download import locate
+from data_provider.download import locate, named_path
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, DEMO
 from data_provider.splits import split
@@ -23,32 +23,48 @@ def read_table(config: Config) -> Table:
     return read_csv(path, config.date_format)
 
 
-def make_dataset(config: Config, table: Table) -> tuple[Config, Dataset]:
-    """Choose the columns, split and scale; and fill in the options that were left to the data."""
+def absolute_location(config: Config) -> dict[str, str]:
+    """The data's folder and file, so that a checkpoint finds them from any working directory."""
+    file = named_path(config.root_path, config.data_path).absolute()
+    if config.data_path and file.is_file():
+        return {"root_path": str(file.parent), "data_path": file.name}
+    return {"root_path": str(named_path(config.root_path).absolute())} if config.root_path else {}
+
+
+def make_dataset(config: Config, table: Table) -> Dataset:
+    """Choose the columns, split and scale."""
     benchmark = BENCHMARKS.get(config.data)
     fixed = benchmark.borders if benchmark else None
     chosen = table.for_features(config.features, config.target, keep_order=bool(fixed))
-    channels = len(chosen.columns)
-    if config.enc_in not in (None, channels, len(table.columns)):
+    if config.enc_in not in (None, len(chosen.columns), len(table.columns)):
         raise InputError(
             f"--enc_in is {config.enc_in}, but {table.name} has {len(table.columns)} channels. "
             "Leave it out: it is taken from the file."
         )
-    data = Dataset.fit(chosen, split(chosen, fixed, config.seq_len, config.pred_len))
+    return Dataset.fit(chosen, split(chosen, fixed, config.seq_len, config.pred_len))
+
+
+def complete(config: Config, data: Dataset) -> Config:
+    """Fill in the options that were left to the data."""
+    columns = data.table.columns
     return replace(
         config,
-        target=config.target or chosen.columns[-1],
-        enc_in=channels,
-        dec_in=config.dec_in or channels,
-        c_out=config.c_out or channels,
+        target=config.target or columns[-1],
+        enc_in=len(columns),
+        dec_in=config.dec_in or len(columns),
+        c_out=config.c_out or len(columns),
         cycle=_cycle(config.cycle, data),
-    ), data
+    )
+
+
+def daily_cycle(data: Dataset) -> int:
+    day = steps_per_day(data.time_step)
+    return day if data.borders.train >= CYCLES_TO_LEARN_FROM * day else 0
 
 
 def _cycle(given: int | None, data: Dataset) -> int:
     if given is None:
-        day = steps_per_day(data.time_step)
-        return day if data.borders.train >= CYCLES_TO_LEARN_FROM * day else 0
+        return daily_cycle(data)
     if given and data.time_step is None:
         raise InputError(
             f"--cycle {given} needs dates to tell the phase, and {data.table.name} has none. "

@@ -3,6 +3,7 @@
 import os
 import platform
 import random
+import sys
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,23 @@ def make_repeatable(seed: int, device: torch.device) -> None:
         # A gather's gradient is otherwise summed in whatever order the threads finish.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def reset_peak_memory(device: torch.device) -> None:
+    if device.type == "cuda" and torch.cuda.is_initialized():
+        torch.cuda.reset_peak_memory_stats(device)
+
+
+def peak_memory(device: torch.device) -> int | None:
+    """In bytes: of tensors on a CUDA device, or else of the whole process."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def describe_environment(device: torch.device) -> dict[str, Any]:

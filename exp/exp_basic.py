@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Iterable
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
@@ -11,7 +12,10 @@ from data_provider.splits import Part
 from data_provider.windows import Batch, Windows
 from exp.config.model_view import ModelConfigs
 from exp.config.options import OPTIONS, TRAINING, Config
-from exp.device import choose_device, has_bfloat16, make_repeatable
+from exp.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
+from exp.sources import code_version
+from exp.tslib.bridge import checkout_errors, loader_options
+from exp.tslib.importer import checkout_model
 from models import model_class
 
 
@@ -23,25 +27,41 @@ class Exp_Basic:
         # The channels that are forecast. Under MS the target is the last.
         self.targets = slice(-1, None) if config.features == "MS" else slice(None)
 
-        make_repeatable(config.seed, self.device)
-        self._configs = ModelConfigs(config, device=self.device)
+        if config.threads:
+            torch.set_num_threads(config.threads)
+        reset_peak_memory(self.device)
+        self.code = code_version(config)
+        self._configs = ModelConfigs(
+            config, device=self.device, **loader_options(config, data.table)
+        )
+        self.model = self._build_model().to(self.device)
+        self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+        # A model that is fitted in closed form has parameters too, though none is trained.
+        self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
+        self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
+
+    def _build_model(self) -> nn.Module:
+        config = self.config
         try:
-            self.model = model_class(config.model)(self._configs).to(self.device)
+            with checkout_errors(config):
+                build = checkout_model(config) if config.model_dir else model_class(config.model)
+                make_repeatable(config.seed, self.device)  # after the import, which may draw
+                return build(self._configs).float()
+        except InputError:
+            raise
         except ValueError as error:  # a model's way to refuse its options
             raise InputError(f"{config.model}: {error}") from error
-        self.parameters = [p for p in self.model.parameters() if p.requires_grad]
-        self.size = sum(parameter.numel() for parameter in self.parameters)
-        self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
 
     def windows(self, part: Part) -> Windows:
         c = self.config
         lengths = (c.seq_len, c.label_len or 0, c.pred_len)
-        return self.data.windows(part, lengths, c.embed, c.freq, self.device)
+        return Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
 
     def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The forecast and its target, each `[B, H, forecast channels]`."""
         clock = {"clock": batch.clock} if self._takes_clock else {}
-        output = self.model(batch.x_enc, batch.x_mark_enc, batch.x_dec, batch.x_mark_dec, **clock)
+        with checkout_errors(self.config):
+            output = self.model(*batch[:4], **clock)
         forecast = output[:, -self.config.pred_len :, self.targets].float()
         target = batch.target[:, :, self.targets]
         if forecast.shape != target.shape:  # a loss would broadcast them
@@ -54,6 +74,8 @@ class Exp_Basic:
     def unused(self, names: Iterable[str]) -> list[str]:
         """Those of the options `names` that have no effect on this experiment."""
         names = list(names)
+        if any(v is self._configs for m in self.model.modules() for v in vars(m).values()):
+            self._try_a_forecast()  # a model that keeps `configs` may read more of it then
         idle = {*self._configs.unread(names), *getattr(self.model, "ignored_options", ())}
         if not self.amp:
             idle.add("use_amp")
@@ -63,4 +85,13 @@ class Exp_Basic:
             idle.add("gpu_type")
         if not self.parameters:
             idle |= {name for name in names if OPTIONS[name].spec.group == TRAINING.title}
+        if not self.config.model_dir:
+            idle.add("model_dir")
         return [name for name in names if name in idle]
+
+    @torch.no_grad()
+    def _try_a_forecast(self) -> None:
+        """One that leaves no trace in the weights or in the random numbers to come."""
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            self.model.eval()
+            self.forecast(next(self.windows("val").batches(2)))

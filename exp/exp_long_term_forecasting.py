@@ -9,17 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
 from data_provider.windows import Batch, Windows
+from exp.config.model_view import ModelConfigs
+from exp.data import daily_cycle
+from exp.examples import Examples
 from exp.exp_basic import Exp_Basic
 from exp.metrics import Errors, RelativeErrors
 from exp.training.history import History
 from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
+from models.Naive import Model as Naive
+from models.SeasonalNaive import Model as SeasonalNaive
 
 # Of a batch on a CPU, at most. For a larger one, the allocator maps fresh pages at every step.
 EVALUATION_ELEMENTS = 1 << 22
@@ -27,17 +32,16 @@ EVALUATION_ELEMENTS = 1 << 22
 
 class Scores(NamedTuple):
     model: Errors
-    naive: Errors  # of repeating the last value
+    baselines: dict[str, Errors]  # of repeating the last value, and the last season
     relative: RelativeErrors
+    examples: Examples
 
 
 class Exp_Long_Term_Forecast(Exp_Basic):
     def train(self) -> History:
         """Fit the model, and leave it with the weights of its best epoch."""
         started = time.perf_counter()
-        if callable(prepare := getattr(self.model, "prepare", None)):
-            rows = self.data.borders.rows
-            prepare(*(self.data.scaled(r).to(self.device) for r in (rows("train"), rows("val"))))
+        self._prepare(self.model)
         history = self._fit() if self.parameters else History(val_mse=self.vali())
         if not math.isfinite(history.val_mse):
             raise InputError(
@@ -47,10 +51,16 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         history.seconds = time.perf_counter() - started
         return history
 
+    def _prepare(self, model: nn.Module) -> None:
+        if callable(prepare := getattr(model, "prepare", None)):
+            parts = (self.data.scaled(self.data.borders.rows(part)) for part in ("train", "val"))
+            prepare(*(torch.from_numpy(rows).to(self.device) for rows in parts))
+
     def _fit(self) -> History:
         config, history = self.config, History()
         windows = self.windows("train")
-        optimizer = torch.optim.Adam(self.parameters, fused=True)
+        fused = all(parameter.is_floating_point() for parameter in self.parameters)  # not complex
+        optimizer = torch.optim.Adam(self.parameters, fused=fused)
         # A generator of its own gives every model the same windows in the same order.
         shuffle = torch.Generator().manual_seed(config.seed)
         drawn = math.ceil(len(windows) * config.epoch_fraction)
@@ -101,18 +111,30 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         """Score every test window. `keep` is handed each batch's scaled forecast and target."""
         self.model.eval()
         windows, units = self.windows("test"), self.units(inverse=self.config.inverse)
-        model, naive = (Errors(len(windows), self.config.pred_len, units) for _ in range(2))
-        relative = RelativeErrors(units)
+        naive = self._naive_models()
+        model = Errors(len(windows), self.config.pred_len, units)
+        baselines = {name: Errors(len(windows), self.config.pred_len, units) for name in naive}
+        relative, examples = RelativeErrors(units), Examples(windows, self.units(inverse=True))
         for batch in self._batches(windows, "Test"):
-            forecast, target = self.forecast(batch)
+            seen, target = batch.x_enc[..., self.targets], batch.target[..., self.targets]
+            for name, baseline in naive.items():  # first, since a model may write to its input
+                baselines[name].add(baseline(seen), target)
+            forecast, _ = self.forecast(batch)
             model.add(forecast, target)
             relative.add(forecast, target)
-            naive.add(batch.x_enc[:, -1:, self.targets], target)
+            examples.add(forecast)
             if keep:
                 keep(forecast, target)
-        if not math.isfinite(model.mse + naive.mse):
+        if not math.isfinite(model.mse + baselines["naive"].mse):
             raise InputError("the test error is not finite. Look for extreme values in the data.")
-        return Scores(model, naive, relative)
+        return Scores(model, baselines, relative, examples)
+
+    def _naive_models(self) -> dict[str, nn.Module]:
+        """The same for every run on this data, whatever its own `--cycle`."""
+        configs = ModelConfigs(self.config, cycle=daily_cycle(self.data))
+        seasonal = SeasonalNaive(configs).to(self.device)
+        self._prepare(seasonal)
+        return {"naive": Naive(configs), "seasonal": seasonal}
 
     def units(self, *, inverse: bool) -> Scaler:
         """What takes the forecast channels from scaled units to the file's, or leaves them."""

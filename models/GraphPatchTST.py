@@ -11,7 +11,7 @@ from layers.Dropout import Dropout
 from layers.GraphMixer import HierarchicalGraphMixer
 from layers.Normalization import window_statistics
 from layers.Patching import PatchEmbedding
-from layers.TimeAttention import TimeAttention
+from layers.TransformerLayer import TransformerLayer
 
 START_LOGIT = 5.0  # of a perfect leader. The training noise has a spread of 1.3.
 
@@ -27,12 +27,15 @@ class Model(nn.Module):
         self.n_channel, self.seq_len, self.pred_len = C, L, H
         self.use_norm = bool(configs.use_norm)
 
-        cycle = getattr(configs, "cycle", 0)
+        # TSlib calls no `prepare` and has no clock. Its first batch and its hour mark stand in.
+        self.in_tslib = self.needs_start = not hasattr(configs, "cycle")
+        self.marks_are_fractions = getattr(configs, "embed", "timeF") == "timeF"
+        cycle = 24 if self.in_tslib else configs.cycle
         self.cycle = CycleTable(C, cycle) if cycle else None
         stride = getattr(configs, "stride", None) or configs.patch_len
         self.embed = PatchEmbedding(C, L, configs.patch_len, stride, D)
         self.along_time = nn.ModuleList(
-            TimeAttention(D, configs.n_heads, configs.d_ff, configs.dropout)
+            TransformerLayer(D, configs.n_heads, configs.d_ff, configs.dropout)
             for _ in range(configs.e_layers)
         )
         self.dropout = Dropout(configs.dropout)
@@ -67,17 +70,39 @@ class Model(nn.Module):
         if self.use_norm:
             mean, std = window_statistics(x)
             x = (x - mean) / std
-        if self.cycle is None:
+        if self.needs_start and self.training:
+            self._start_from(x)
+        steps = self._hours(x_mark_enc, x_mark_dec) if self.in_tslib else self._steps(clock)
+        if self.cycle is None or steps is None:
             y = self._forecast(x)  # [B, C, H]
-        elif clock is None:
-            raise ValueError("expected a clock of shape [B], since this model has a cycle table")
         else:
-            cycle = self.cycle(clock[:, None] + torch.arange(L + H, device=clock.device))
-            past, future = cycle.split([L, H], dim=-1)  # [B, C, L], [B, C, H]
+            past, future = self.cycle(steps).split([L, H], dim=-1)  # [B, C, L], [B, C, H]
             y = self._forecast(x - past) + future
         if self.use_norm:
             y = y * std + mean
         return y.mT  # [B, H, C]
+
+    def _steps(self, clock: Tensor | None) -> Tensor | None:
+        if clock is not None:
+            return clock[:, None] + torch.arange(self.seq_len + self.pred_len, device=clock.device)
+        if self.cycle is not None:
+            raise ValueError("expected a clock of shape [B], since this model has a cycle table")
+        return None
+
+    def _hours(self, past: Tensor | None, future: Tensor | None) -> Tensor | None:
+        """`[B, L + H]`: the hour of each step, if TSlib's time marks have it."""
+        if past is None or future is None or past.shape[-1] < 4:
+            return None
+        marks = torch.cat([past, future[:, -self.pred_len :]], dim=1)
+        hours = (marks[..., -4] + 0.5) * 23 if self.marks_are_fractions else marks[..., 3]
+        return hours.round().long()
+
+    def _start_from(self, x: Tensor) -> None:
+        """Prepare on one batch's windows, laid end to end, unless a graph has been loaded."""
+        self.needs_start = False
+        if not any(A.any() for name, A in self.named_parameters() if name.endswith(".A")):
+            rows = x.mT.flatten(0, 1)  # [B * L, C]
+            self.prepare(rows, rows)
 
     def _forecast(self, x: Tensor) -> Tensor:
         z = self.embed(x)  # [B, C, N, D]

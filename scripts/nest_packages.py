@@ -24,7 +24,7 @@ class NestPackages(BuildHookInterface):  # type: ignore[type-arg]
             return
         for folder in (PACKAGE, *FOLDERS):
             for source in Path(self.root, folder).rglob("*"):
-                if source.suffix in (".py", ".yaml"):
+                if source.suffix in (".py", ".yaml", ".html"):
                     name = source.relative_to(self.root)
                     target = name if folder == PACKAGE else PACKAGE / name
                     build_data["force_include"][str(self._stage(source, name))] = target.as_posix()

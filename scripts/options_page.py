@@ -21,7 +21,8 @@ INTRODUCTION = """\
 5. the default below, which is TSlib's wherever TSlib has a fixed one.
 
 So GraphPatchTST runs with the width and the schedule of its
-[general preset](../configs/GraphPatchTST/general.yaml), and not with the defaults below.
+[general preset](../configs/GraphPatchTST/general.yaml), and not with the defaults below. The
+baselines have no presets; `--preset published` puts [their settings](baselines.md) in that place.
 Choices match in any letter case. A switch `--x` has the opposite `--no_x`; in YAML it is `x: true`
 or `x: false`. Relative paths, in YAML too, start from the working directory."""
 

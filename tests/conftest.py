@@ -14,7 +14,6 @@ from hypothesis import settings
 
 import models
 from exp.cli import main
-from exp.config.options import OPTIONS
 
 ROOT = Path(__file__).parents[1]
 
@@ -130,7 +129,56 @@ def cli(capsys):
 def train(cli, csv):
     """The command line, with a tiny model on `csv`. Later flags override earlier ones."""
     tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2"
-    return lambda *flags: cli("--data_path", csv, *tiny.split(), "--batch_size", 64, *flags)
+    tiny += " --batch_size 64 --no_plots"
+    return lambda *flags: cli("--data_path", csv, *tiny.split(), *flags)
+
+
+@pytest.fixture
+def compare(cli, csv):
+    """The command `compare`, with tiny models on `csv`."""
+    tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 1"
+    return lambda *flags: cli("compare", "--data_path", csv, *tiny.split(), "--threads", 1, *flags)
+
+
+@pytest.fixture
+def table():
+    """The lines of a report's CSV file."""
+    return lambda folder="results/report": pd.read_csv(Path(folder, "report.csv"))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A stand-in for TSlib, with packages that are named as ours. Call it to add a model."""
+    files = {
+        "layers/__init__.py": "",
+        "layers/Dropout.py": "from utils.tools import WIDTH as WIDTH",
+        "utils/tools.py": "WIDTH = 5",
+        "utils/late.py": "GAIN = 1.0",
+        "data_provider/__init__.py": "",
+        "data_provider/errors.py": "THEIRS = True",
+        "models/__init__.py": "",
+    }
+    for name, text in files.items():
+        (tmp_path / "tslib" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "tslib" / name).write_text(text)
+
+    def add(name, *, top="", init="pass", forward="pass"):
+        text = f"""import torch
+{top}
+class Model(torch.nn.Module):
+    def __init__(self, configs):
+        super().__init__()
+        self.linear = torch.nn.Linear(configs.seq_len, configs.pred_len)
+        {init}
+
+    def forward(self, x_enc, x_mark_enc, x_dec, x_mark_dec, mask=None):
+        {forward}
+        return self.linear(x_enc.mT).mT
+"""
+        (tmp_path / f"tslib/models/{name}.py").write_text(text)
+        return tmp_path / "tslib"
+
+    return add
 
 
 @pytest.fixture
@@ -148,15 +196,16 @@ def process():
 
 
 @pytest.fixture
-def add_model(monkeypatch):
+def add_model(monkeypatch, tmp_path):
     """Make a class available as `--model Probe`, as a file in models/ would."""
 
     def add(model_class):
         module = type(sys)("Probe")
         module.Model = model_class
         monkeypatch.setitem(sys.modules, f"{models.__name__}.Probe", module)
-        spec = OPTIONS["model"].spec
-        monkeypatch.setitem(vars(spec), "choices", [*spec.choices, "Probe"])
+        (tmp_path / "probes").mkdir(exist_ok=True)
+        (tmp_path / "probes/Probe.py").touch()
+        monkeypatch.setattr(models, "__path__", [*models.__path__, str(tmp_path / "probes")])
         return model_class
 
     return add

@@ -1,7 +1,7 @@
 """Options from the command line."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from data_provider.errors import InputError, did_you_mean
@@ -9,14 +9,22 @@ from exp.config.declaration import Option
 from exp.config.options import OPTIONS, OWN_OPTIONS
 from exp.version import __version__
 
+COMMANDS = {
+    "compare": "train a grid of models, data sets, horizons and seeds, and report on it",
+    "report": "tables and plots of finished runs",
+    "tune": "search for options on validation error",
+    "download": "fetch benchmarks",
+    "plugin": "put GraphPatchTST into a TSlib checkout",
+}
 DESCRIPTION = """\
 Train a forecaster and test it under Time-Series-Library's (TSlib's) protocol.
 With no flags, run a demo on generated data.
 
   %(prog)s --data ETTh1 --pred_len 96
   %(prog)s --data custom --data_path my.csv --pred_len 24
-  %(prog)s download ETTh1 Weather
-"""
+
+Commands, each with its own --help:
+""" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in COMMANDS.items())
 EPILOG = """\
 Flags override --config, which overrides the model's preset, which overrides the
 defaults above. TSlib's other flags are accepted too."""
@@ -27,12 +35,12 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See --help.")
 
 
-def parse_flags(arguments: Sequence[str]) -> dict[str, Any]:
-    """The options that `arguments` give, and no others."""
+def parse_flags(arguments: Sequence[str], also: Iterable[str] = ()) -> dict[str, Any]:
+    """The options that `arguments` give, and no others. `also` names a command's own flags."""
     parsed, unknown = _parser().parse_known_args(arguments)
     if unknown:
         word = unknown[0].partition("=")[0]
-        known = [f"--{name}" for name in OPTIONS] if word.startswith("-") else ["download"]
+        known = [f"--{name}" for name in (*OPTIONS, *also)] if word.startswith("-") else COMMANDS
         kind = "flag" if word.startswith("-") else "argument"
         raise InputError(f"unknown {kind} {word}.{did_you_mean(word, known)} See --help.")
     return {name: OPTIONS[name].parse(text) for name, text in vars(parsed).items()}
@@ -40,7 +48,7 @@ def parse_flags(arguments: Sequence[str]) -> dict[str, Any]:
 
 def _parser() -> Parser:
     parser = Parser(
-        usage="%(prog)s [flags] | download NAME [NAME ...]",
+        usage="%(prog)s [flags] | COMMAND ...",
         description=DESCRIPTION,
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -1,5 +1,6 @@
 """The `configs` that a model is built from, and which of the given options it left unread."""
 
+from argparse import Namespace
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
@@ -9,20 +10,21 @@ from exp.config.options import MIXER, MODEL, OPTIONS, Config
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, TSLIB_FLAGS
 
 
-class ModelConfigs:
+class ModelConfigs(Namespace):
     """TSlib's `configs`: all options as attributes that a model may write to. Reads are noted."""
 
+    __slots__ = ("_read",)  # keeps it out of `vars(configs)`
+
     def __init__(self, config: Config, **extra: Any) -> None:
+        self._read: set[str] = set()
         # TSlib's embeddings look the frequency up by its letter.
         options = TSLIB_FLAGS | config.to_dict() | {"freq": frequency_letter(config.freq)}
-        self._values = deepcopy(options) | extra
-        self._read: set[str] = set()
+        super().__init__(**deepcopy(options) | extra)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._values:
-            raise AttributeError(f"there is no option {name!r}")
-        self._read.add(name)
-        return self._values[name]
+    def __getattribute__(self, name: str) -> Any:
+        if name in OPTIONS:
+            self._read.add(name)
+        return super().__getattribute__(name)
 
     def unread(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that only a model could use, and that this one did not read."""

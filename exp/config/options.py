@@ -17,12 +17,15 @@ from models import model_names
 RUN, DATA, MODEL, MIXER, TRAINING = map(Group, ("Run", "Data", "Model", "Mixer", "Training"))
 OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
 
+PUBLISHED = "published"
+
 COUNT = Limit("from 1 to 1,000,000", lambda value: 1 <= value <= 10**6)
 COUNT_OR_ZERO = Limit("from 0 to 1,000,000", lambda value: 0 <= value <= 10**6)
 POSITIVE = Limit("above 0", lambda value: value > 0)
 RATE = Limit("at least 0 and below 1", lambda value: 0 <= value < 1)
 SHARE = Limit("above 0 and at most 1", lambda value: 0 < value <= 1)
 SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
+THREADS = Limit("from 1 to 1,024", lambda value: 1 <= value <= 1024)
 FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
 
 
@@ -34,14 +37,19 @@ class Config:
     is_training: int = RUN(
         1, "1 trains, then tests. 0 tests a saved checkpoint.", choices=[0, 1], hashed=False
     )
-    model: str = RUN("GraphPatchTST", "A file in models/.", choices=model_names())
+    model: str = RUN("GraphPatchTST", f"A file in models/: {', '.join(model_names())}.")
+    model_dir: str | None = RUN(
+        None, "A TSlib checkout. A model that it has is taken from there.", hashed=False
+    )
+    label: str | None = RUN(None, "The run's name in a report. Unset: the model's.", hashed=False)
     model_id: str | None = RUN(None, "A label at the start of the run's name.")
     des: str | None = RUN(None, "A label at the end of the run's name.")
     config: str | None = RUN(None, "A YAML file of options. Flags override it.", hashed=False)
     preset: str | None = RUN(
         None,
-        "The data set whose preset to use, or none for the model's general one. Unset: as --data.",
-        choices=["none", *BENCHMARKS, DEMO],
+        "The data set whose preset to use. Unset: as --data. none is the model's general preset. "
+        "published gives a baseline its published settings for --data.",
+        choices=["none", PUBLISHED, *BENCHMARKS, DEMO],
         hashed=False,
     )
     seed: int = RUN(2021, "Seeds the weights, the order of the windows and all noise.", SEED)
@@ -85,8 +93,8 @@ class Config:
     enc_in: int | None = MODEL(None, "Input channels. Unset: what the file has.", COUNT)
     dec_in: int | None = MODEL(None, "Decoder channels. Unset: as enc_in.", COUNT)
     c_out: int | None = MODEL(None, "Output channels. Unset: as enc_in.", COUNT)
-    d_model: int = MODEL(512, "Width of a patch's embedding.", COUNT)
-    n_heads: int = MODEL(8, "Heads of the attention along time. Must divide d_model.", COUNT)
+    d_model: int = MODEL(512, "Width of an embedding.", COUNT)
+    n_heads: int = MODEL(8, "Attention heads, each d_model // n_heads wide.", COUNT)
     e_layers: int = MODEL(2, "Layers.", COUNT)
     d_ff: int = MODEL(2048, "Width of the feed-forward part.", COUNT)
     dropout: float = MODEL(0.1, "Dropout rate.", RATE)
@@ -95,7 +103,7 @@ class Config:
     use_norm: int = MODEL(1, "1 normalises each window by its own statistics.", choices=[0, 1])
     cycle: int | None = MODEL(
         None,
-        "Steps in the learned cycle; 0 for none. Unset: a day, if the train rows span seven.",
+        "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven.",
         COUNT_OR_ZERO,
     )
 
@@ -130,11 +138,15 @@ class Config:
     )
     skip_test: bool = OUTPUT(False, "Stop after validation, to choose settings blind to the test.")
     save_pred: bool | None = OUTPUT(None, "Write pred.npy and true.npy. Unset: up to 1 GB each.")
+    plots: bool | None = OUTPUT(None, "Write the run's own report.html. Unset: unless in a grid.")
 
     use_gpu: bool = DEVICE(True, "Use a GPU where there is one.")
     gpu: int = DEVICE(0, "Which CUDA device.", COUNT_OR_ZERO)
     gpu_type: str | None = DEVICE(
         None, "The kind of GPU to look for. Unset: either.", choices=["cuda", "mps"]
+    )
+    threads: int | None = DEVICE(
+        None, "CPU threads of a run. Unset: one per core, shared out among a grid's jobs.", THREADS
     )
 
     tslib: Mapping[str, Any] = field(default_factory=dict)  # those of its other flags that were set
@@ -165,3 +177,12 @@ def _tslib_option(name: str, default: Any) -> Option:
 
 
 OPTIONS = OWN_OPTIONS | {name: _tslib_option(name, value) for name, value in TSLIB_FLAGS.items()}
+
+
+def deciding(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that decide a result and are not at their default."""
+    return {
+        name: value
+        for name, value in options.items()
+        if name not in OPTIONS or (OPTIONS[name].spec.hashed and value != OPTIONS[name].default)
+    }

@@ -5,39 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from data_provider.errors import InputError, did_you_mean
+from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.registry import CUSTOM, DEMO
 from exp.config.options import OPTIONS, Config
+from exp.config.presets import preset_options
 from exp.config.tslib_flags import AUGMENTATION_FLAGS
-
-PRESETS = Path(__file__).parents[2] / "configs"
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The options in a YAML file."""
-    try:
-        # Everything stays text until its option's type is known: YAML's own guesses would make a
-        # string of 1e-4, and a boolean of a column named NO.
-        content = yaml.load(path.read_bytes(), Loader=yaml.BaseLoader) or {}
-        if not isinstance(content, dict):
-            raise InputError("expected one option per line, such as 'pred_len: 96'.")
-        for name in content:
-            if name not in OPTIONS:
-                raise InputError(f"unknown option {name}.{did_you_mean(name, OPTIONS)}")
-        return {name: OPTIONS[name].parse(text) for name, text in content.items()}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+from exp.config.yaml_file import read_yaml
+from exp.tslib.checkout import checkout_models
+from models import model_names
 
 
 def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
     """All that the user gave: the flags, over the options of their `--config` file."""
     given = dict(flags)
     if flags.get("config"):
-        given = read_yaml(Path(flags["config"]).expanduser()) | given
+        given = read_yaml(Path(flags["config"])) | given
     if asked := [name for name in AUGMENTATION_FLAGS if given.get(name)]:
         raise InputError(f"data augmentation is not supported. Remove --{asked[0]}.")
     if given.get("checkpoint") and given.get("is_training", 1):
@@ -53,12 +35,9 @@ def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
 def resolve(given: Mapping[str, Any]) -> Config:
     """What was given, over the data set's preset, over the general one, over the defaults."""
     implied = {"data": CUSTOM} if given.get("data_path") else {}
-    bare = Config.from_dict(implied | dict(given))
-    presets: dict[str, Any] = {}
-    for name in ("general", bare.preset or bare.data):
-        if (path := PRESETS / bare.model / f"{name}.yaml").is_file():
-            presets |= read_yaml(path)
-    config = Config.from_dict(presets | implied | dict(given))
+    chosen = implied | dict(given)
+    chosen |= _find_model(chosen.get("model", Config.model), chosen.get("model_dir"))
+    config = Config.from_dict(preset_options(Config.from_dict(chosen)) | chosen)
 
     if config.data == DEMO and (config.root_path or config.data_path):
         raise InputError(
@@ -83,6 +62,8 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
     if "data_path" not in given and stored["root_path"] and Path(stored["root_path"]).is_dir():
         kept["root_path"] = stored["root_path"]
     free = {}
+    if "model" in given:
+        given = {**given, "model": _find_model(given["model"], given.get("model_dir"))["model"]}
     for name, value in given.items():
         trained = kept.get(name, OPTIONS[name].default)
         if not OPTIONS[name].spec.hashed or name in ("inverse", "date_format"):
@@ -96,4 +77,32 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
         raise InputError("--checkpoint names a single run. Leave out --itr.")
     if kept["data"] == DEMO and (free.get("root_path") or free.get("data_path")):
         raise InputError("the checkpoint was trained on the demo's data, so it reads no file.")
-    return Config.from_dict(kept | free)
+    return Config.from_dict(kept | free | _find_stored_model(stored, given.get("model_dir")))
+
+
+def _find_model(name: str, model_dir: str | None) -> dict[str, Any]:
+    """The model as its file spells it, and the checkout if that is where it comes from."""
+    own = model_names()
+    folder = Path(model_dir).expanduser().resolve() if model_dir else None
+    theirs = checkout_models(folder) if folder else []
+    for names, home in ((theirs, str(folder)), (own, None)):
+        if matches := [known for known in names if known.lower() == name.lower()]:
+            return {"model": name if name in matches else matches[0], "model_dir": home}
+    known = sorted({*own, *theirs})
+    hint = did_you_mean(name, known) + " --model_dir runs a TSlib checkout's." * (not model_dir)
+    raise InputError(f"--model must be one of {listing(known, 60)}, not {name!r}.{hint}")
+
+
+def _find_stored_model(stored: Mapping[str, Any], model_dir: str | None) -> dict[str, Any]:
+    """A checkpoint never chooses the code to run: only the user names a checkout."""
+    model = stored["model"]
+    if not stored.get("model_dir"):
+        if model not in model_names():
+            raise InputError(f"the checkpoint needs models/{model}.py. Add that file, or upgrade.")
+        return {"model_dir": None}
+    if not model_dir or model not in checkout_models(Path(model_dir).expanduser()):
+        raise InputError(
+            f"the checkpoint needs {model} from a TSlib checkout, which was {stored['model_dir']}. "
+            "Name it with --model_dir."
+        )
+    return _find_model(model, model_dir)

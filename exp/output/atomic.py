@@ -13,7 +13,8 @@ from data_provider.errors import InputError
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` if the block ends well, or else vanish."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
+    near = folder if folder.is_dir() else folder.parent  # the same disk, and writable
+    with tempfile.TemporaryDirectory(dir=near, prefix=".partial-") as scratch:
         yield Path(scratch)
         # A JSON record says that the rest is there, so it goes last.
         files = sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".json")
@@ -33,5 +34,5 @@ def check_writable(folder: Path) -> None:
     except OSError as error:
         raise InputError(
             f"cannot write to {folder} ({nearest}: {error.strerror}). Run from a folder that you "
-            "can write to; --checkpoints moves the checkpoints."
+            "can write to; --checkpoints moves the checkpoints, and --output a report."
         ) from None

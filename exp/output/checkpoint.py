@@ -9,17 +9,17 @@ import numpy as np
 import torch
 
 from data_provider.dataset import Dataset
-from data_provider.download import named_path
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
 from data_provider.table import Table
-from exp.config.options import OPTIONS, Config
-from exp.device import describe_environment
+from exp.config.options import OPTIONS
+from exp.data import absolute_location
+from exp.device import describe_environment, peak_memory
 from exp.exp_basic import Exp_Basic
 from exp.output.atomic import staged
+from exp.output.records import CHECKPOINT
 from exp.training.history import History
 
-FILE_NAME = "checkpoint.pth"
 FORMAT_VERSION = 1
 
 
@@ -36,24 +36,25 @@ class Checkpoint:
     @classmethod
     def of(cls, exp: Exp_Basic, history: History) -> Self:
         scaler = exp.data.scaler
+        usage = {"code": exp.code, "peak_memory": peak_memory(exp.device)}
         return cls(
-            config=exp.config.to_dict() | _absolute_location(exp.config),
+            config=exp.config.to_dict() | absolute_location(exp.config),
             state_dict={name: value.cpu() for name, value in exp.model.state_dict().items()},
             scaler={"mean": scaler.mean.tolist(), "scale": scaler.scale.tolist()},
             data=exp.data.describe(),
             history=asdict(history),
-            environment=describe_environment(exp.device),
+            environment=describe_environment(exp.device) | usage,
         )
 
     def save(self, folder: Path) -> None:
         content = io.BytesIO()  # torch's own writer hides a full disk behind an internal error
         torch.save(vars(self), content)
         with staged(folder) as scratch:
-            (scratch / FILE_NAME).write_bytes(content.getbuffer())
+            (scratch / CHECKPOINT).write_bytes(content.getbuffer())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        path = path / FILE_NAME if path.is_dir() else path
+        path = path / CHECKPOINT if path.is_dir() else path
         with path.open("rb") as file:
             try:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
@@ -62,8 +63,6 @@ class Checkpoint:
                 raise InputError(
                     f"{path} is damaged, or is not a graphmixer checkpoint. Train the model again."
                 ) from error
-        if saved and (model := saved.config["model"]) not in OPTIONS["model"].spec.choices:
-            raise InputError(f"{path} needs models/{model}.py. Add that file, or upgrade.")
         if not saved or not all(map(_is_known, saved.config.items())):
             raise InputError(f"{path} was written by a newer graphmixer. Upgrade to open it.")
         return saved
@@ -94,14 +93,6 @@ class Checkpoint:
                 f"the checkpoint's weights do not fit {self.config['model']} as it is now. "
                 "Use the model file that it was trained with, or train it again."
             ) from error
-
-
-def _absolute_location(config: Config) -> dict[str, str]:
-    """The data's folder and file, so that the checkpoint finds them from any working directory."""
-    file = named_path(config.root_path, config.data_path).absolute()
-    if config.data_path and file.is_file():
-        return {"root_path": str(file.parent), "data_path": file.name}
-    return {"root_path": str(named_path(config.root_path).absolute())} if config.root_path else {}
 
 
 def _is_known(option: tuple[str, Any]) -> bool:

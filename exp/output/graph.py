@@ -4,21 +4,24 @@ import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from torch import nn
+from exp.output.spreadsheet import as_text, from_text
 
-from layers.GraphMixer import HierarchicalGraphMixer
+if TYPE_CHECKING:
+    from torch import nn
 
 Graph = dict[str, dict[str, float]]  # target -> source -> weight
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def learned_graph(model: nn.Module, columns: Sequence[str]) -> Graph:
+def learned_graph(model: "nn.Module", columns: Sequence[str]) -> Graph:
     """The edges that evaluation uses, averaged over the model's mixers; empty if it has none."""
-    mixers = [
+    modules: list[Any] = list(model.modules())
+    mixers = [  # by name, since a checkout's copy of the layer is another class
         module
-        for module in model.modules()
-        if isinstance(module, HierarchicalGraphMixer) and module.n_channel == len(columns)
+        for module in modules
+        if any(kind.__name__ == "HierarchicalGraphMixer" for kind in type(module).__mro__)
+        and module.n_channel == len(columns)
     ]
     graph: Graph = defaultdict(lambda: defaultdict(float))
     for mixer in mixers:
@@ -34,9 +37,13 @@ def write_graph(path: Path, graph: Graph) -> None:
         writer = csv.writer(file)
         writer.writerow(("target", "source", "weight"))
         for target, edges in graph.items():
-            writer.writerows((_text(target), _text(s), f"{w:.6g}") for s, w in edges.items())
+            for source, weight in edges.items():
+                writer.writerow((as_text(target), as_text(source), f"{weight:.6g}"))
 
 
-def _text(name: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(FORMULA_STARTS) else name
+def read_graph(path: Path) -> Graph:
+    graph: Graph = defaultdict(dict)
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            graph[from_text(row["target"])][from_text(row["source"])] = float(row["weight"])
+    return dict(graph)

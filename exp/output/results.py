@@ -6,24 +6,30 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from data_provider.errors import InputError
 from exp.device import describe_environment
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.output.atomic import staged
 from exp.output.checkpoint import Checkpoint
 from exp.output.graph import Graph, write_graph
 from exp.output.predictions import prediction_files
+from exp.output.records import (
+    ERRORS,
+    FILES,
+    FORMAT_VERSION,
+    GRAPH,
+    RECORD,
+    RESULTS,
+    Record,
+    log_result,
+    read_record,
+)
 from exp.training.history import History
 
-RESULTS = Path("results")
-LOG = Path("result_long_term_forecast.txt")
-FORMAT_VERSION = 1
-FILES = ("metrics.json", "metrics.npy", "errors.npz", "graph.csv", "pred.npy", "true.npy")
-
-Record = dict[str, Any]  # the content of metrics.json
+TEST_KEYS = ("mse", "mae", "windows", "naive_mse", "naive_mae", "seasonal_mse", "seasonal_mae")
 
 
 def write_results(
@@ -43,17 +49,14 @@ def write_results(
             record |= _test(exp, scratch)
             record["seconds"] += time.perf_counter() - started
         if graph:
-            write_graph(scratch / "graph.csv", graph)
-        (scratch / "metrics.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+            write_graph(scratch / GRAPH, graph)
+        (scratch / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
         outdated = [name for name in FILES if not same_weights and not (scratch / name).exists()]
     for name in outdated:
         (folder / name).unlink(missing_ok=True)
 
     if not exp.config.skip_test:
-        line = f"mse:{record['mse']}, mae:{record['mae']}, dtw:Not calculated"
-        print(line)
-        with LOG.open("a", encoding="utf-8") as log:
-            log.write(f"{setting}  \n{line}\n\n")
+        print(log_result(record))
     return record
 
 
@@ -69,14 +72,12 @@ def _test(exp: Exp_Long_Term_Forecast, folder: Path) -> Record:
     tslib_metrics = [errors.mae, errors.mse, math.sqrt(errors.mse), *scores.relative.means()]
     np.save(folder / "metrics.npy", np.array(tslib_metrics))
     channels = np.array(exp.data.table.columns[exp.targets])
-    np.savez(folder / "errors.npz", allow_pickle=False, channels=channels, **errors.breakdown())
-    return {
-        "mse": errors.mse,
-        "mae": errors.mae,
-        "windows": errors.windows,
-        "naive_mse": scores.naive.mse,
-        "naive_mae": scores.naive.mae,
-    }
+    arrays = errors.breakdown() | scores.examples.arrays()
+    np.savez(folder / ERRORS, allow_pickle=False, channels=channels, **arrays)
+    figures: Record = {"mse": errors.mse, "mae": errors.mae, "windows": errors.windows}
+    for name, baseline in scores.baselines.items():
+        figures |= {f"{name}_mse": baseline.mse, f"{name}_mae": baseline.mae}
+    return figures
 
 
 def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> Record:
@@ -85,7 +86,7 @@ def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> R
     return {
         "format_version": FORMAT_VERSION,
         "setting": setting,
-        **dict.fromkeys(("mse", "mae", "windows", "naive_mse", "naive_mae")),  # until tested
+        **dict.fromkeys(TEST_KEYS),  # until tested
         "val_mse": history.val_mse if same_data else exp.vali(),
         "best_epoch": history.best_epoch,
         "diverged": history.diverged,
@@ -93,15 +94,17 @@ def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> R
         "seconds": history.seconds,
         "train_seconds": history.seconds,
         "parameters": exp.size,
+        "peak_memory": trained.environment.get("peak_memory"),
         # As the options that train this run, also when it is only tested again.
         "config": replace(exp.config, is_training=1, checkpoint=None, config=None).to_dict(),
         "data": data,
         **describe_environment(exp.device),
+        "code": exp.code,
         "trained_on": {"checksum": trained.data["checksum"], **trained.environment},
     }
 
 
 def _earlier_record(folder: Path) -> Record:
-    with suppress(OSError, ValueError):
-        return json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
+    with suppress(InputError):
+        return read_record(folder)
     return {}

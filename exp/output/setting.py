@@ -6,7 +6,8 @@ import re
 from pathlib import PurePath
 
 from data_provider.registry import BENCHMARKS
-from exp.config.options import OPTIONS, Config
+from exp.config.options import Config, deciding
+from exp.sources import model_version
 
 
 def setting_name(config: Config, *checksums: str) -> str:
@@ -14,12 +15,10 @@ def setting_name(config: Config, *checksums: str) -> str:
 
     Options at their default stay out of the hash, so that a new option renames no run.
     """
-    deciding = {
-        name: value
-        for name, value in config.to_dict().items()
-        if OPTIONS[name].spec.hashed and value != OPTIONS[name].default
-    }
-    digest = hashlib.sha256(json.dumps([deciding, checksums], sort_keys=True).encode()).hexdigest()
+    # A checkout's model is told from ours, and from another checkout's, by its code.
+    checksums += (model_version(config),) if config.model_dir else ()
+    content = json.dumps([deciding(config.to_dict()), checksums], sort_keys=True)
+    digest = hashlib.sha256(content.encode()).hexdigest()
     parts = (
         config.model_id,
         config.model,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from data_provider.dataset import Dataset
 from exp.config.options import Config
 from exp.output.graph import Graph
-from exp.output.results import RESULTS, Record
+from exp.output.records import RESULTS, Record, figure
 
 
 def print_data(config: Config, data: Dataset) -> None:
@@ -40,8 +40,8 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
         print("  test        skipped")
     else:
         units = ", in the file's units" * config["inverse"]
-        print(f"  test        MSE {_figure(record['mse'])}  MAE {_figure(record['mae'])}{units}")
-        naive = f"MSE {_figure(record['naive_mse'])}  MAE {_figure(record['naive_mae'])}"
+        print(f"  test        MSE {figure(record['mse'])}  MAE {figure(record['mae'])}{units}")
+        naive = f"MSE {figure(record['naive_mse'])}  MAE {figure(record['naive_mae'])}"
         print(f"  Naive       {naive} (repeating the last value)")
     if graph and leaders:
         found = sum(max(graph[f], key=graph[f].__getitem__) == leaders[f] for f in leaders)
@@ -58,8 +58,4 @@ def print_seeds(records: Sequence[Record]) -> None:
     ):
         if None not in (values := [record[key] for record in records]):
             mean, spread = statistics.mean(values), statistics.stdev(values)
-            print(f"  {title} {_figure(mean)} +/- {spread:.2g}")
-
-
-def _figure(value: float) -> str:
-    return f"{value:.4f}" if value == 0 or 1e-3 <= value < 1e6 else f"{value:.3e}"
+            print(f"  {title} {figure(mean)} +/- {spread:.2g}")

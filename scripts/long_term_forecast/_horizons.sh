@@ -1,5 +1,6 @@
 # Sourced by the scripts beside it.
 # Usage: run_horizons "96 192" [flags for run.py]. Results go under the working directory.
+# A baseline runs with its published settings.
 set -euo pipefail
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)"
 
@@ -17,12 +18,12 @@ run_horizons() {
   shift
   for flag in "$@"; do
     if [[ "$flag" == --pred_len || "$flag" == --pred_len=* ]]; then # one horizon, so one run
-      "$python" "$root/run.py" "$@"
+      "$python" "$root/run.py" --preset published "$@"
       return
     fi
   done
   for horizon in $horizons; do
-    "$python" "$root/run.py" --pred_len "$horizon" "$@"
+    "$python" "$root/run.py" --preset published --pred_len "$horizon" "$@"
     echo
   done
 }

@@ -18,6 +18,7 @@ from data_provider.scaler import Scaler
 from data_provider.splits import split
 from data_provider.table import Table
 from data_provider.time_marks import time_marks
+from data_provider.windows import Windows
 
 # Measured through TSlib's loader at commit 4e938a17: the train, validation and test windows, and
 # the test errors of repeating the last value.
@@ -66,7 +67,7 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
     data = Dataset.fit(table, split(table, None, 10, 4))
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
     marks = torch.from_numpy(time_marks(table.stamps, 600, "timeF", "h"))
-    windows = data.windows(part, (10, 3, 4), "timeF", "h", torch.device("cpu"))
+    windows = Windows.of(data, part, (10, 3, 4), "timeF", "h", torch.device("cpu"))
     batch = [torch.cat(field) for field in zip(*windows.batches(32), strict=True)]
 
     targets = range(first, end - 3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from exp.config import resolve
+from exp.config import presets
 from exp.output.checkpoint import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
@@ -42,7 +42,7 @@ def test_a_checkpoint_brings_its_options_whatever_the_presets_have_become(
     record, path = run.record, run.checkpoint.absolute()
     Path("presets/GraphPatchTST").mkdir(parents=True)
     Path("presets/GraphPatchTST/general.yaml").write_text("e_layers: 3\ntau_fw: 9")
-    monkeypatch.setattr(resolve, "PRESETS", Path("presets").absolute())
+    monkeypatch.setattr(presets, "PRESETS", Path("presets").absolute())
     monkeypatch.chdir("presets")
     for name in (path, path.parent):
         again = retest(name, "--pred_len", 12).record

@@ -1,13 +1,18 @@
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
-from exp.config.flags import parse_flags
+from data_provider.registry import BENCHMARKS
+from exp.config.flags import COMMANDS, parse_flags
 from exp.config.options import OPTIONS
-from exp.config.resolve import PRESETS, gather, read_yaml, resolve
+from exp.config.presets import PRESETS
+from exp.config.resolve import gather, resolve
+from exp.config.yaml_file import open_yaml, read_yaml
+from models import model_names
 
 
 def config_of(line):
@@ -33,12 +38,40 @@ def test_the_data_name_picks_the_preset_and_no_other_model_gets_it():
 
 
 def test_every_preset_is_valid_and_can_be_chosen():
-    files = list(PRESETS.glob("*/*.yaml"))
+    files = [file for file in PRESETS.glob("*/*.yaml") if file.parent.name != "published"]
     assert files
     for file in files:
         assert read_yaml(file)
-        assert file.parent.name in OPTIONS["model"].spec.choices
+        assert file.parent.name in model_names()
         assert file.stem in ("general", *OPTIONS["preset"].spec.choices)
+
+
+def test_published_settings_are_valid_for_their_data_sets_and_horizons():
+    files = list(PRESETS.glob("published/*.yaml"))
+    assert {file.stem for file in files} == {"DLinear", "PatchTST", "iTransformer", "TSMixer"}
+    for file in files:
+        with open_yaml(file) as content:
+            for data, settings in content.items():
+                horizons = BENCHMARKS[data].horizons
+                assert {int(key) for key in settings if key.isdigit()} <= set(horizons)
+                for horizon in horizons:
+                    config_of(
+                        f"--model {file.stem} --data {data} --pred_len {horizon} --preset published"
+                    )
+
+
+def test_published_settings_apply_on_request_only():
+    line = "--model PatchTST --data ETTh1"
+    configs = [
+        config_of(f"{line} {more}")
+        for more in (
+            "",
+            *(f"--preset published {x}" for x in ("", "--pred_len 720", "--n_heads 4")),
+        )
+    ]
+    assert [(c.e_layers, c.n_heads) for c in configs] == [(2, 8), (1, 2), (1, 16), (1, 4)]
+    ours = config_of("--data ETTh1 --preset published")
+    assert replace(ours, preset=None) == config_of("--data ETTh1")
 
 
 def test_a_tslib_line_runs_and_one_line_names_the_flags_without_effect(cli, csv):
@@ -103,7 +136,7 @@ def test_a_recorded_config_repeats_its_run(cli, train):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--model PatchTSD", "Did you mean GraphPatchTST?"),
+        ("--model PatchTSD", "Did you mean PatchTST?"),
         ("--pred_length 3", "unknown flag --pred_length. Did you mean --pred_len?"),
         ("--pred 3", "unknown flag --pred."),
         ("predicts", "unknown argument predicts"),
@@ -123,7 +156,10 @@ def test_a_recorded_config_repeats_its_run(cli, train):
         ("--data demo", "the demo reads no file"),
         ("--enc_in 7", "plant.csv has 3 channels"),
         ("--target OT", "no channel OT. It has flow, heat, load"),
-        ("--n_heads 3", "n_heads 3 must divide d_model 8"),
+        ("--n_heads 9", "n_heads 9 is more than d_model 8"),
+        ("--model DLinear --moving_avg 4", "Use a positive odd number"),
+        ("--model TimesNet", "--model_dir runs a TSlib checkout's"),
+        ("--model_dir ..", "has no folder models/"),
         ("--stride 9", "would skip values"),
         ("--data_path absent.csv", "absent.csv does not exist"),
         ("--data_path .", "is a folder"),
@@ -157,9 +193,12 @@ def test_a_bad_config_file_is_named(cli, content, message):
     assert "my.yaml" in error and message in error
 
 
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 @pytest.mark.parametrize(("flag", "status"), [("--help", 0), ("--nonsense", 2)])
-def test_help_and_flag_errors_import_no_heavy_library(process, root, flag, status):
-    run = process(flag, command=(sys.executable, "-X", "importtime", root / "run.py"))
+def test_help_and_flag_errors_import_no_heavy_library(process, root, command, flag, status):
+    run = process(
+        *command.split(), flag, command=(sys.executable, "-X", "importtime", root / "run.py")
+    )
     imported = {line.split()[-1] for line in run.err.splitlines()}
     assert run.status == status
-    assert "yaml" in imported and not imported & {"torch", "pandas", "numpy"}
+    assert "argparse" in imported and not imported & {"torch", "pandas", "numpy"}

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from layers.ChannelGraph import lead_strength
 from layers.Dropout import Dropout
 from layers.Patching import PatchEmbedding
-from layers.TimeAttention import TimeAttention
+from layers.TransformerLayer import TransformerLayer
 
 
 @given(seq_len=st.integers(1, 60), patch_len=st.integers(1, 30), stride=st.integers(1, 30))
@@ -32,7 +32,7 @@ def test_dropout_drops_its_share_at_every_position_and_keeps_the_mean(rate):
 
 
 def test_time_attention_is_torchs_encoder_layer_on_each_channel():
-    ours = TimeAttention(12, n_heads=3, hidden=20, dropout=0)
+    ours = TransformerLayer(12, n_heads=3, hidden=20, dropout=0)
     theirs = torch.nn.TransformerEncoderLayer(12, 3, 20, 0, "gelu", batch_first=True)
     theirs.load_state_dict(dict(zip(theirs.state_dict(), ours.state_dict().values(), strict=True)))
     z = torch.randn(2, 5, 4, 12)

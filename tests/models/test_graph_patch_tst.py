@@ -1,13 +1,12 @@
-import ast
-import sys
-
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
+from data_provider.time_marks import time_marks
 from exp.config.model_view import ModelConfigs
 from exp.config.resolve import resolve
-from models import model_class, model_names
+from models import model_class
 
 
 def build(name="GraphPatchTST", **options):
@@ -24,21 +23,6 @@ def build(name="GraphPatchTST", **options):
 def call(model, x, clock=None):
     clock = torch.arange(len(x)) if clock is None else clock
     return model(x, None, None, None, **{"clock": clock} if hasattr(model, "cycle") else {})
-
-
-@pytest.mark.parametrize("name", model_names())
-@pytest.mark.parametrize(("L", "H", "C"), [(30, 7, 4), (1, 1, 1), (5, 40, 2), (97, 3, 9)])
-def test_any_lengths_and_channel_count_give_a_finite_forecast(name, L, H, C):
-    forecast = call(build(name, seq_len=L, pred_len=H, enc_in=C), torch.randn(3, L, C))
-    assert forecast.shape == (3, H, C)
-    assert forecast.isfinite().all()
-
-
-@pytest.mark.parametrize("name", model_names())
-def test_a_forecast_does_not_depend_on_the_rest_of_its_batch(name):
-    model, x, clock = build(name), torch.randn(5, 30, 4), torch.arange(5)
-    alone = [call(model, x[i, None], clock[i, None]) for i in range(5)]
-    assert_close(call(model, x, clock), torch.cat(alone))
 
 
 def test_channels_meet_in_the_mixer_and_nowhere_else():
@@ -83,24 +67,39 @@ def test_a_wrong_shape_says_what_was_expected():
         call(build(), torch.zeros(2, 29, 4))
 
 
-def test_graphpatchtst_builds_from_tslibs_options_alone():
-    class Configs:
-        enc_in, seq_len, pred_len, patch_len, use_norm, learning_rate = 3, 40, 5, 16, 1, 1e-4
-        d_model, n_heads, e_layers, d_ff, dropout = 8, 2, 2, 8, 0.1
-
-    assert model_class("GraphPatchTST")(Configs)(torch.randn(2, 40, 3)).shape == (2, 5, 3)
+class TSlibConfigs:
+    enc_in, seq_len, pred_len, patch_len, use_norm, learning_rate = 3, 40, 5, 16, 1, 1e-4
+    d_model, n_heads, e_layers, d_ff, dropout, embed = 8, 2, 2, 8, 0.1, "timeF"
 
 
 @pytest.mark.parametrize(
-    ("files", "allowed"),
-    [
-        ("layers/*.py", {"layers", "torch"}),
-        ("models/*.py", {"layers", "torch"}),
-        ("data_provider/*.py", {"data_provider", "torch", "numpy", "pandas", "huggingface_hub"}),
-    ],
+    ("embed", "freq"), [("timeF", "h"), ("timeF", "t"), ("timeF", "s"), ("fixed", "t")]
 )
-def test_imports_go_one_way(root, files, allowed):
-    nodes = [node for file in root.glob(files) for node in ast.walk(ast.parse(file.read_bytes()))]
-    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names == allowed
+def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
+    ours = build(
+        enc_in=3, seq_len=40, pred_len=5, cycle=24, patch_len=16, d_ff=8, n_heads=2, e_layers=2
+    )
+    theirs = model_class("GraphPatchTST")(type("Configs", (TSlibConfigs,), {"embed": embed}))
+    theirs.load_state_dict(ours.state_dict())
+    for mixer, own in zip(theirs.across_channels, ours.across_channels, strict=True):
+        mixer.logit_scale = own.logit_scale
+    stamps = np.datetime64("2024-03-01T07:00") + np.arange(45) * np.timedelta64(1, "h")
+    marks, x = torch.from_numpy(time_marks(stamps, 45, embed, freq))[None], torch.randn(1, 40, 3)
+    forecast = theirs.eval()(x, marks[:, :40], None, marks[:, 30:])
+    assert_close(forecast, call(ours, x, torch.tensor([7])))
+
+
+def test_in_tslib_marks_without_an_hour_mean_no_cycle():
+    model, marks = model_class("GraphPatchTST")(TSlibConfigs), torch.zeros(2, 40, 3)
+    assert model(torch.randn(2, 40, 3), marks, None, marks).shape == (2, 5, 3)
+
+
+def test_in_tslib_the_first_batch_starts_the_graph_unless_one_was_loaded():
+    x = torch.randn(16, 40, 3)
+    x[:, 6:, 2] = x[:, :-6, 0]
+    model, other = (model_class("GraphPatchTST")(TSlibConfigs) for _ in range(2))
+    model(x)
+    assert model.across_channels[0].graph()[0][2, 0] == 0
+    other.load_state_dict(model.state_dict())
+    other(torch.randn(16, 40, 3))
+    assert torch.equal(other.across_channels[0].A, model.across_channels[0].A)

@@ -1,0 +1,129 @@
+"""A grid as the user describes it: data sets, models and horizons, and the options of all."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from data_provider.errors import InputError
+from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
+from exp.config.flags import parse_flags
+from exp.config.options import OPTIONS, PUBLISHED, Config
+from exp.config.resolve import gather, resolve
+from exp.config.yaml_file import open_yaml, parse_options
+
+AXES = ("data", "models", "pred_lens")
+DEFAULT_MODELS = ("Naive", "SeasonalNaive", "Ridge", "DLinear", "GraphPatchTST")
+# The same for all models, or their errors would not compare.
+SHARED = ("data", "root_path", "data_path", "pred_len", "skip_test", "is_training", "checkpoint")
+MAX_RUNS = 100_000
+
+Options = dict[str, Any]
+
+
+class Point(NamedTuple):
+    """One model entry on one data set at one horizon, with all its seeds."""
+
+    config: Config
+    overrides: tuple[str, ...]  # the options that the entry itself set
+
+
+@dataclass(frozen=True)
+class Grid:
+    data: Sequence[Options]
+    models: Sequence[Options]
+    pred_lens: Sequence[int]  # empty for each data set's usual ones
+    shared: Options
+
+    @classmethod
+    def of(cls, file: Path | None, axes: Mapping[str, Sequence[str]], flags: Options) -> Self:
+        """The command line's axes and flags, over those of the YAML `file`."""
+        listed, shared = _read(file) if file else ({}, {})
+        shared = gather(shared | flags)
+        if not shared.get("is_training", 1):
+            raise InputError("compare trains. For a table of finished runs, use report.")
+        # --model and --pred_len are axes of one.
+        for axis, name in zip(AXES, ("data", "model", "pred_len"), strict=True):
+            single = [str(shared.pop(name))] if name in shared else []
+            listed[axis] = axes.get(axis) or (name in flags and single) or listed.get(axis, single)
+        names = listed["data"] or [CUSTOM if shared.get("data_path") else DEMO]
+        location = {name: shared.pop(name, None) for name in ("root_path", "data_path")}
+        return cls(
+            _sources(names, location),
+            [_entry(entry) for entry in listed["models"] or DEFAULT_MODELS],
+            [OPTIONS["pred_len"].parse(text) for text in listed["pred_lens"]],
+            shared,
+        )
+
+    def points(self) -> list[Point]:
+        points = list(self._points())
+        if (runs := sum(point.config.itr for point in points)) > MAX_RUNS:
+            raise InputError(f"the grid has {runs:,} runs. Split it into {MAX_RUNS:,} or fewer.")
+        return points
+
+    def _points(self) -> Iterator[Point]:
+        for source in self.data:
+            # The lengths are spelled out, so that no model's preset gives it a task of its own.
+            usual, benchmark = resolve(source), BENCHMARKS.get(source["data"])
+            lookback = benchmark.lookback if benchmark else usual.seq_len
+            base = {"preset": PUBLISHED, "save_pred": False, "plots": False, "seq_len": lookback}
+            horizons = self.pred_lens or (benchmark.horizons if benchmark else [usual.pred_len])
+            for horizon in dict.fromkeys(horizons):
+                for entry in self.models:
+                    given = base | self.shared | source | {"pred_len": horizon} | entry
+                    yield Point(resolve(given), tuple(entry))
+
+
+def _read(file: Path) -> tuple[dict[str, Any], Options]:
+    with open_yaml(file) as content:
+        listed = {axis: content.pop(axis) for axis in AXES if axis in content}
+        lists = {axis: v if isinstance(v, list) else [v] for axis, v in listed.items()}
+        return lists, parse_options(content)
+
+
+def _sources(names: Sequence[Any], location: Options) -> list[Options]:
+    """Each name is one that `--data` takes, or the path of a CSV file."""
+    known = {str(name).lower(): name for name in OPTIONS["data"].spec.choices}
+    sources: list[Options] = []
+    for name in names:
+        if isinstance(name, str) and name.lower() not in known and Path(name).suffix:
+            sources.append(location | {"data": CUSTOM, "data_path": name})
+        elif (data := OPTIONS["data"].parse(name)) == CUSTOM or len(names) == 1:
+            sources.append(location | {"data": data})
+        else:
+            sources.append(
+                {"data": data, "root_path": None if data == DEMO else location["root_path"]}
+            )
+    if location["data_path"] not in (None, *(source.get("data_path") for source in sources)):
+        raise InputError("--data_path is the file of --data custom. Add custom to the data sets.")
+    return sources
+
+
+def _entry(entry: Any) -> Options:
+    """The options of `GraphPatchTST --mixer none`, or of the same as a YAML mapping."""
+    try:
+        flags = parse_options(entry) if isinstance(entry, dict) else _entry_flags(str(entry))
+        if "model" not in flags:
+            raise InputError("it names no model. Add a key such as 'model: DLinear'.")
+        if fixed := [name for name in SHARED if name in flags]:
+            raise InputError(f"--{fixed[0]} is the same for all models. Give it to the grid.")
+        options = {name: value for name, value in gather(flags).items() if name not in SHARED}
+    except InputError as error:
+        raise InputError(f"the model entry {entry!r}: {error}") from None
+    shown = [
+        f"{name}={Path(value).name if name in ('config', 'model_dir') and value else value}"
+        for name, value in flags.items()
+        if name not in ("model", "itr", "seed")
+    ]
+    if shown and not options.get("label"):
+        options["label"] = " ".join([flags["model"], *shown])
+    return options
+
+
+def _entry_flags(text: str) -> Options:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"{str(error).lower()}.") from None
+    return parse_flags(["--model", *words])

@@ -1,0 +1,99 @@
+"""A grid's runs on a Dask cluster. The data goes out with them, and their files come back."""
+
+import importlib
+import multiprocessing
+import tempfile
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from distributed import Client, as_completed, get_worker
+
+from data_provider.errors import InputError
+from data_provider.table import Table
+from exp.config.options import Config
+from exp.data import absolute_location
+from exp.grid.plan import Job, Plan, source
+from exp.grid.worker import Outcome, Outcomes, Share, Worker
+from exp.output.atomic import staged
+from exp.output.records import CHECKPOINT, FILES, RESULTS, log_result, read_record
+
+CONNECT_SECONDS = 10
+
+Files = dict[str, bytes]
+
+
+def run_on_cluster(jobs: Sequence[Job], plan: Plan, address: str) -> Outcomes:
+    with _connect(address) as client, warnings.catch_warnings():
+        # A table is the result of a task, not scattered data, so that it outlives a dead worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        needed = {source(job.config) for job in jobs}
+        tables = {key: client.submit(_keep, plan.tables[key], pure=False) for key in needed}
+        futures = {
+            client.submit(_run, _portable(job), tables[source(job.config)], pure=False): job
+            for job in jobs
+        }
+        for future in as_completed(futures, loop=client.loop):
+            job = futures.pop(future)
+            try:
+                outcome, files = future.result()
+            except Exception as error:  # whatever ended the task on the other machine
+                outcome = Outcome(failure=f"the cluster lost it: {error!r}")
+            future.release()
+            if not outcome.failure:
+                _store(job, files)
+            yield job, outcome
+
+
+def _connect(address: str) -> Client:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from None
+    try:
+        client.run_on_scheduler(importlib.import_module, __name__)
+        if not client.run(importlib.import_module, __name__):
+            print(f"Waiting for a worker. Start one with: dask worker {address}")
+    except ImportError as error:
+        client.close()
+        raise InputError(
+            f"the cluster cannot import graphmixer ({error}). Install it for the scheduler and the "
+            "workers in the same way as here."
+        ) from None
+    return client
+
+
+def _portable(job: Job) -> Job:
+    """With paths that still mean the same when its checkpoint is back here."""
+    paths = absolute_location(job.config) | {"checkpoints": Config.checkpoints}
+    return replace(job, config=Config.from_dict(job.config.to_dict() | paths))
+
+
+def _keep(table: Table) -> Table:
+    return table
+
+
+def _run(job: Job, table: Table) -> tuple[Outcome, Files]:
+    multiprocessing.current_process().daemon = False  # or it could start no process
+    worker = get_worker()
+    with tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
+        outcome = Worker(job, table, Share(0, worker.state.nthreads), folder).outcome()
+        files = Path(folder).glob(f"*/{job.setting}/*")
+        return outcome, {file.name: file.read_bytes() for file in files}
+
+
+def _store(job: Job, files: Files) -> None:
+    with staged(Path(job.config.checkpoints, job.setting).expanduser()) as scratch:
+        (scratch / CHECKPOINT).write_bytes(files[CHECKPOINT])
+    folder = RESULTS / job.setting
+    with staged(folder) as scratch:
+        for name in files.keys() & FILES:
+            (scratch / name).write_bytes(files[name])
+    for name in FILES - files.keys():  # they describe earlier weights
+        (folder / name).unlink(missing_ok=True)
+    if not job.config.skip_test:
+        log_result(read_record(folder))

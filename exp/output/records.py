@@ -1,0 +1,44 @@
+"""Where results lie, and how a run's record is read back."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from data_provider.errors import InputError
+
+RESULTS = Path("results")
+REPORT = RESULTS / "report"
+CHECKPOINT = "checkpoint.pth"
+LOG = Path("result_long_term_forecast.txt")
+RECORD, ERRORS, GRAPH, PLOTS = "metrics.json", "errors.npz", "graph.csv", "report.html"
+FILES = (RECORD, ERRORS, GRAPH, PLOTS, "metrics.npy", "pred.npy", "true.npy")
+FORMAT_VERSION = 1
+
+Record = dict[str, Any]  # the content of metrics.json
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        is_newer = record["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{folder / RECORD} is damaged, or is not a graphmixer result.") from None
+    if is_newer:
+        raise InputError(f"{folder} was written by a newer graphmixer. Upgrade to open it.")
+    return record
+
+
+def figure(value: float, digits: int = 4, like: float | None = None) -> str:
+    """An error for people to read, in the notation that suits `like`, or else itself."""
+    size = abs(value if like is None else like)
+    if size and not 1e-3 <= size < 1e6:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:z.{digits}f}"
+
+
+def log_result(record: Record) -> str:
+    """Append a tested run to TSlib's log, and give its line."""
+    line = f"mse:{record['mse']}, mae:{record['mae']}, dtw:Not calculated"
+    with LOG.open("a", encoding="utf-8") as log:
+        log.write(f"{record['setting']}  \n{line}\n\n")
+    return line

@@ -1,0 +1,1 @@
+"""From stored `runs` to a `comparison`, its `tables` and `plots`, and the report's `files`."""

@@ -1,0 +1,45 @@
+"""What a reader has to know to read a comparison rightly."""
+
+from collections import defaultdict
+
+from data_provider.errors import listing
+from exp.report.comparison import Comparison
+
+
+def notes(comparison: Comparison) -> list[str]:
+    return [*_method(comparison), *_caveats(comparison), *comparison.notes]
+
+
+def _method(comparison: Comparison) -> list[str]:
+    if not comparison.is_tested:
+        return ["These are validation errors, in scaled units. No test error is shown."]
+    return [
+        "Errors are over every test window, as the mean and standard deviation over seeds. Skill "
+        "is the share of the MSE of repeating the last value, or the last season, that is removed."
+    ]
+
+
+def _caveats(comparison: Comparison) -> list[str]:
+    single, diverged, short, machines = set(), set(), set(), set()
+    codes = defaultdict(set)
+    for block, cell, row in comparison.rows():
+        score = cell.scores[comparison.metrics[0]][row.label]
+        if score.behind is not None and score.interval is None:
+            short.add(f"{block.title}, horizon {cell.horizon}")
+        for run in row.runs:
+            trained_on = run.record["trained_on"]
+            machines.add(f"{trained_on['device']} with {trained_on['threads']} thread(s)")
+            codes[row.label].add(trained_on.get("code"))
+            if run.record["diverged"]:
+                diverged.add(row.label)
+            if len(row.runs) == 1 < len(cell.rows) and run.record["best_epoch"]:
+                single.add(row.label)
+    changed = {label for label, versions in codes.items() if len(versions) > 1}
+    caveats = {
+        "One seed only, so the luck of training is not measured (use --itr 3): {}.": single,
+        "Too few test windows for an interval, since they span under two horizons: {}.": short,
+        "Diverged in some run, which kept its best earlier epoch: {}.": diverged,
+        "Run with more than one version of the code: {}.": changed,
+        "Seconds and memory are from: {}.": machines,
+    }
+    return [text.format(listing(sorted(names))) for text, names in caveats.items() if names]

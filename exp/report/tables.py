@@ -1,0 +1,132 @@
+"""A comparison's tables, in no particular format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exp.output.records import figure
+from exp.report.comparison import Block, Cell, Comparison, Mark, Row, Score
+
+METRICS = {"mse": "MSE", "mae": "MAE", "val_mse": "validation MSE"}
+MISSING = "-"
+
+
+class Entry(NamedTuple):
+    text: str
+    spread: str = ""
+    mark: Mark = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first two columns are names, and the rest figures."""
+
+    title: str
+    header: Sequence[str]
+    sections: Sequence[Sequence[Sequence[Entry]]]  # of rows
+    groups: Sequence[str] = ()  # names above the figures' columns, each over an equal share
+
+
+def legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
+    """What the marks mean, given a format's words for them."""
+    if not any(s.mark for _, cell, row in comparison.rows() for s in _scores(cell, row)):
+        return []
+    return [
+        f"{winner}: better than each other model, by a 95% interval of the difference that allows "
+        f"for overlapping windows and for seeds. {tie}: cannot be told from the best."
+    ]
+
+
+def summary(comparison: Comparison, labels: Sequence[str]) -> Table:
+    """As papers have it: data and horizons down, and `labels` across."""
+    columns = [(label, metric) for label in labels for metric in comparison.metrics]
+    sections = []
+    for block in comparison.blocks:
+        lines = {
+            str(cell.horizon): [cell.scores[metric].get(label) for label, metric in columns]
+            for cell in block.cells
+        }
+        if len(block.cells) > 1:
+            lines["mean"] = [block.average(label, metric) for label, metric in columns]
+        name = block.title.removesuffix(_shared_lookback(comparison))
+        sections.append(
+            [
+                [Entry("" if i else name), Entry(horizon), *(_score(s, 3) for s in scores)]
+                for i, (horizon, scores) in enumerate(lines.items())
+            ]
+        )
+    title = (
+        f"{'Test' if comparison.is_tested else 'Validation'} error{_shared_lookback(comparison)}"
+    )
+    return Table(title, ["data", "horizon", *(METRICS[m] for _, m in columns)], sections, labels)
+
+
+def details(comparison: Comparison, block: Block, *, errors: bool = True) -> Table:
+    """A line for each model at each horizon. `errors` includes what the summary has too."""
+    metrics = comparison.metrics if errors else ()
+    header = ["horizon", "model", "seeds", *(METRICS[metric] for metric in metrics)]
+    if comparison.is_tested:
+        header += ["MSE behind the best [95%]", "skill: naive", "seasonal"]
+    header += ["parameters", "seconds", "peak MB"]
+    sections = [
+        [
+            [
+                *map(Entry, ("" if i else str(cell.horizon), row.label, str(len(row.runs)))),
+                *(_score(cell.scores[metric][row.label], 4) for metric in metrics),
+                *map(Entry, _standing(cell, row) if comparison.is_tested else ()),
+                *map(Entry, _cost(row)),
+            ]
+            for i, row in enumerate(cell.rows)
+        ]
+        for cell in block.cells
+    ]
+    if metrics and len(block.cells) > 1:
+        means = {label: [block.average(label, m) for m in metrics] for label in comparison.labels}
+        lines = [
+            [Entry(label), Entry(""), *(_score(score, 4) for score in scores)]
+            for label, scores in means.items()
+            if all(scores)
+        ]
+        padded = [
+            [Entry("" if i else "mean"), *line, *[Entry("")] * (len(header) - len(line) - 1)]
+            for i, line in enumerate(lines)
+        ]
+        sections += [padded] if padded else []
+    return Table(block.title, header, sections)
+
+
+def _shared_lookback(comparison: Comparison) -> str:
+    ending = f", lookback {comparison.blocks[0].setup.lookback}"
+    return ending if all(block.title.endswith(ending) for block in comparison.blocks) else ""
+
+
+def _scores(cell: Cell, row: Row) -> list[Score]:
+    return [by_label[row.label] for by_label in cell.scores.values()]
+
+
+def _score(score: Score | None, digits: int) -> Entry:
+    if score is None:
+        return Entry(MISSING)
+    spread = "" if score.std is None else figure(score.std, digits, like=score.mean)
+    return Entry(figure(score.mean, digits), spread, score.mark)
+
+
+def _standing(cell: Cell, row: Row) -> list[str]:
+    score = cell.scores["mse"][row.label]
+    behind = "" if score.behind is None else figure(score.behind, like=score.mean)
+    if score.interval:
+        behind += f" [{', '.join(figure(end, like=score.mean) for end in score.interval)}]"
+    skills = (cell.skill(row, baseline) for baseline in ("naive", "seasonal"))
+    return [behind, *(_shown(skill, "z.1%") for skill in skills)]
+
+
+def _cost(row: Row) -> list[str]:
+    return [
+        _shown(row.mean("parameters"), ",.0f"),
+        _shown(row.mean("seconds"), ".1f"),
+        _shown(row.peak_megabytes, ",.0f"),
+    ]
+
+
+def _shown(value: float | None, spec: str) -> str:
+    return MISSING if value is None else format(value, spec)

@@ -1,0 +1,61 @@
+"""The source files that a module stands on, and the code version that they give a run."""
+
+import ast
+import hashlib
+import importlib.util
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from data_provider.errors import InputError
+from exp.config.options import Config
+
+ROOT = Path(__file__).parents[1]  # a checkout, or the installed package
+INSTALLED_PREFIX = re.compile(r"^([ \t]*from )graphmixer\.", re.MULTILINE)
+# What turns options and a file into errors. The code of reports and grids changes no result.
+RUNNER = ("exp.data", "exp.exp_long_term_forecasting")
+
+
+def code_version(config: Config) -> str:
+    """A digest of the runner and of this one model, so that work on one model spares the others."""
+    return digest(sources(ROOT, *RUNNER) | {"model": model_version(config)})
+
+
+def model_version(config: Config) -> str:
+    return digest(sources(Path(config.model_dir or ROOT), f"models.{config.model}"))
+
+
+def digest(content: Mapping[str, str] | str) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def sources(root: Path, *modules: str) -> dict[str, str]:
+    """By path, the text of `modules` and of all below `root` that they import, as checked out."""
+    found: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        stem = waiting.pop().replace(".", "/")
+        for name in (f"{stem}.py", f"{stem}/__init__.py"):
+            if name not in found and (root / name).is_file():
+                try:
+                    text = importlib.util.decode_source((root / name).read_bytes())
+                    found[name] = INSTALLED_PREFIX.sub(r"\1", text)
+                    waiting += _imports(found[name], tuple(name.split("/")[:-1]))
+                except (SyntaxError, ValueError) as error:
+                    raise InputError(f"{root / name} is not valid Python: {error}.") from None
+    return found
+
+
+@cache
+def _imports(text: str, package: tuple[str, ...]) -> list[str]:
+    modules = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parts = package[: len(package) - node.level + 1] if node.level else ()
+            if module := ".".join([*parts, *filter(None, [node.module])]):
+                modules += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return modules

@@ -1,0 +1,1 @@
+"""A TSlib checkout in both directions: its models here, and GraphPatchTST there."""

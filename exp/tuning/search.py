@@ -1,0 +1,88 @@
+"""The search itself. It trains and validates, and never cuts a test window."""
+
+import io
+import statistics
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from data_provider.errors import InputError
+from data_provider.table import Table
+from exp.config.options import Config
+from exp.config.resolve import resolve
+from exp.data import complete, make_dataset, read_table
+from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.failure import explain
+from exp.output import summary
+from exp.output.atomic import check_writable, staged
+from exp.output.records import RESULTS, figure
+from exp.output.setting import setting_name
+from exp.sources import digest
+from exp.tuning.space import Space
+from exp.tuning.study import Study
+
+NOT_SAVED = ("config", "itr", "seed", "skip_test", "is_training")  # they are about the search
+
+
+def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | None) -> None:
+    config = resolve(given)
+    table = read_table(config)
+    exp = _experiment(config, table)
+    summary.print_data(exp.config, exp.data)
+    idle = exp.unused(space)
+    if not (space := {name: values for name, values in space.items() if name not in idle}):
+        raise InputError(f"{config.model} reads none of the options to search. See --space.")
+
+    search = digest(f"{exp.code} {config.itr} {space}")
+    file = RESULTS / "tune" / f"{setting_name(exp.config, table.checksum, search)}.db"
+    output = output or file.with_suffix(".yaml")
+    check_writable(file.parent)
+    check_writable(output.parent)
+    study = Study(file, space, config.seed)
+    print(f"Searching {', '.join(space)}. {len(study.trials)} of {trials} trials are done.")
+    for number in range(len(study.trials), trials):
+        options = study.ask()
+        error, words = _trial({**given, **options}, table)
+        study.tell(options, error)
+        print(f"Trial {number + 1}/{trials}: {words}; {_listed(options)}")
+
+    if not (best := study.best):
+        raise InputError("every trial failed. Change the flags or the --space.")
+    _save({name: v for name, v in given.items() if name not in NOT_SAVED} | best.params, output)
+    print(f"\nBest: trial {best.number + 1}, validation MSE {figure(best.values[0])}; ", end="")
+    print(f"{_listed(best.params)}\nTrain and test it with --config {output}")
+
+
+def _experiment(config: Config, table: Table) -> Exp_Long_Term_Forecast:
+    data = make_dataset(config, table)
+    return Exp_Long_Term_Forecast(complete(config, data), data)
+
+
+def _trial(given: Mapping[str, Any], table: Table) -> tuple[float | None, str]:
+    """The validation MSE over `--itr` seeds, or None; and that in words."""
+    try:
+        config = resolve(given)
+        seeds = range(config.seed, config.seed + config.itr)
+        with redirect_stdout(io.StringIO()):
+            runs = [_experiment(replace(config, seed=seed), table).train() for seed in seeds]
+    except Exception as failure:
+        if not (reason := explain(failure)):
+            raise
+        return None, f"failed: {reason.rstrip('.')}"
+    error, seconds = statistics.fmean(r.val_mse for r in runs), sum(r.seconds for r in runs)
+    return error, f"validation MSE {figure(error)} in {seconds:.1f} s"
+
+
+def _listed(options: Mapping[str, Any]) -> str:
+    shown = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in options.items())
+    return " ".join(shown) or "the options as given"
+
+
+def _save(options: Mapping[str, Any], path: Path) -> None:
+    text = yaml.safe_dump(dict(options), sort_keys=False, allow_unicode=True)
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_text(f"# Chosen on validation error.\n{text}", encoding="utf-8")

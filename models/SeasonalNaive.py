@@ -1,0 +1,33 @@
+"""Repeat the last season. Its length is `--cycle`, or else the one that suits the train rows."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from layers.Moments import mean_squared_change
+from layers.WindowForecaster import WindowForecaster
+
+
+class Model(WindowForecaster):
+    def __init__(self, configs: Any) -> None:
+        super().__init__()
+        self.seq_len, self.pred_len, self.cycle = configs.seq_len, configs.pred_len, configs.cycle
+        self.targets = slice(-1, None) if configs.features == "MS" else slice(None)
+        self.season = nn.Buffer(torch.tensor(self.cycle or 1))
+
+    def prepare(self, train: Tensor, validation: Tensor) -> None:
+        if self.cycle:
+            return
+        L, H = self.seq_len, self.pred_len
+        error_at_lag = mean_squared_change(train[:, self.targets].cpu().double(), L + H)
+        seasons = torch.arange(1, L + 1)[:, None]
+        lags = (torch.arange(H) // seasons + 1) * seasons  # [L, H]
+        # Rounded, so that of a season and its multiples the shortest wins a tie.
+        self.season.fill_(int(error_at_lag[lags].mean(1).round(decimals=9).argmin()) + 1)
+
+    def forecast(self, x: Tensor) -> Tensor:
+        steps = torch.arange(self.pred_len, device=x.device)
+        same_phase = self.seq_len - self.season + steps % self.season  # [H]
+        # A season longer than the window has phases that it lacks. They get the last value.
+        return x[..., same_phase.clamp(min=-1)]  # [B, C, H]

@@ -1,0 +1,70 @@
+"""The checks that every file in models/ has to pass."""
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from exp.config.model_view import ModelConfigs
+from exp.config.resolve import resolve
+from models import model_class, model_names
+
+pytestmark = pytest.mark.parametrize("name", model_names())
+SMALL = {"d_model": 8, "d_ff": 8, "n_heads": 3, "patch_len": 8, "cycle": 6, "preset": "none"}
+
+
+def build(name, L, H, C):
+    """In evaluation mode, with random weights so that no branch is silent."""
+    config = resolve(SMALL | {"model": name, "seq_len": L, "pred_len": H, "enc_in": C})
+    model = model_class(name)(ModelConfigs(config))
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    return model.eval()
+
+
+def call(model, x, marks, clock):
+    return model(x, marks, None, None, **{"clock": clock} if hasattr(model, "in_tslib") else {})
+
+
+@pytest.mark.parametrize(("L", "H", "C"), [(30, 7, 4), (1, 1, 1), (5, 40, 2), (97, 3, 9)])
+def test_any_lengths_and_channel_count_give_a_finite_forecast(name, L, H, C):
+    forecast = call(
+        build(name, L, H, C), torch.randn(3, L, C), torch.rand(3, L, 4), torch.arange(3)
+    )
+    assert forecast.shape == (3, H, C)
+    assert forecast.isfinite().all()
+
+
+def test_a_forecast_does_not_depend_on_the_rest_of_its_batch(name):
+    model, inputs = (
+        build(name, 30, 7, 4),
+        (torch.randn(5, 30, 4), torch.rand(5, 30, 4), torch.arange(5)),
+    )
+    alone = [call(model, *(part[i, None] for part in inputs)) for i in range(5)]
+    assert_close(call(model, *inputs), torch.cat(alone))
+
+
+@pytest.mark.parametrize(("features", "channels"), [("M", 3), ("S", 1), ("MS", 1)])
+def test_it_trains_and_its_checkpoint_gives_the_same_forecasts(
+    train, cli, name, features, channels
+):
+    run = train("--model", name, "--features", features, "--target", "flow", "--cycle", 0)
+    forecasts = np.load(run.folder / "pred.npy")
+    assert forecasts.shape == (109, 12, channels)
+    (run.folder / "pred.npy").unlink()
+    again = cli("--is_training", 0, "--checkpoint", run.checkpoint, "--no_plots")
+    assert np.array_equal(np.load(again.folder / "pred.npy"), forecasts)
+
+
+def test_a_last_batch_of_one_short_window_trains(train, name):
+    run = train("--model", name, "--features", "S", "--seq_len", 8, "--batch_size", 400)
+    assert run.record["mse"] < 100
+
+
+def test_it_learns_a_daily_cycle(train, name):
+    flags = "--learning_rate 0.01 --lradj constant --train_epochs 6 --batch_size 32 --d_model 16"
+    record = train("--model", name, *flags.split()).record
+    if name == "Naive":
+        assert record["mse"] == record["naive_mse"] > 1.5
+    else:
+        assert record["mse"] < 0.2  # the noise alone is 0.06
