@@ -60,9 +60,9 @@ class Windows:
     def batches(self, size: int, starts: Tensor | None = None) -> Iterator[Batch]:
         """The windows that begin at the rows `starts`; by default all, in order."""
         starts = torch.arange(len(self)) if starts is None else starts
-        return map(self._batch, starts.to(self.values.device).split(size))
+        return map(self.batch, starts.to(self.values.device).split(size))
 
-    def _batch(self, starts: Tensor) -> Batch:
+    def batch(self, starts: Tensor) -> Batch:
         L, H = self.seq_len, self.pred_len
         label = L - self.label_len
         rows = starts[:, None] + torch.arange(L + H, device=starts.device)  # [B, L + H]

@@ -7,16 +7,21 @@ from collections.abc import Sequence
 
 from data_provider.errors import InputError
 from exp import commands
+from exp.allocator import keep_freed_memory
 from exp.config.flags import COMMANDS
 from exp.failure import explain
+from exp.launcher import torchrun_processes
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log file should keep up, in any encoding
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    keep_freed_memory()
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "run"
     try:
+        if command != "run" and torchrun_processes() > 1:
+            raise InputError(f"torchrun shares out a single run. Start {command} without it.")
         importlib.import_module(f"{commands.__name__}.{command}").main(arguments)
     except KeyboardInterrupt:
         return _fail("interrupted.", 130)

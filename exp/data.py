@@ -53,21 +53,10 @@ def complete(config: Config, data: Dataset) -> Config:
         enc_in=len(columns),
         dec_in=config.dec_in or len(columns),
         c_out=config.c_out or len(columns),
-        cycle=_cycle(config.cycle, data),
+        cycle=daily_cycle(data) if config.cycle is None else config.cycle,
     )
 
 
 def daily_cycle(data: Dataset) -> int:
     day = steps_per_day(data.time_step)
     return day if data.borders.train >= CYCLES_TO_LEARN_FROM * day else 0
-
-
-def _cycle(given: int | None, data: Dataset) -> int:
-    if given is None:
-        return daily_cycle(data)
-    if given and data.time_step is None:
-        raise InputError(
-            f"--cycle {given} needs dates to tell the phase, and {data.table.name} has none. "
-            "Add a time column, or use --cycle 0."
-        )
-    return given

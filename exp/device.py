@@ -12,21 +12,30 @@ import torch
 
 from data_provider.errors import InputError
 from exp.config.options import Config
+from exp.launcher import torchrun_processes
 from exp.version import __version__
 
 
 def choose_device(config: Config) -> torch.device:
     """CUDA, else MPS, else the CPU."""
     if config.use_gpu and config.gpu_type != "mps" and torch.cuda.is_available():
+        if torchrun_processes() > 1:
+            if (place := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
+                raise InputError(f"there are {count} CUDA devices. Use --nproc_per_node {count}.")
+            return torch.device("cuda", place)
         if config.gpu >= (count := torch.cuda.device_count()):
             raise InputError(f"there is no CUDA device {config.gpu}. Use --gpu 0 to {count - 1}.")
         return torch.device("cuda", config.gpu)
-    if config.use_gpu and config.gpu_type != "cuda" and torch.backends.mps.is_available():
+    has_mps = torch.backends.mps.is_available() and torchrun_processes() == 1
+    if config.use_gpu and config.gpu_type != "cuda" and has_mps:
         return torch.device("mps")
     return torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: torch emulates it anywhere, slowly."""
+    if device.type == "cpu":
+        return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
 
 

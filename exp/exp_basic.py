@@ -1,10 +1,14 @@
 """What any experiment has: a config, data, a device and a model that it knows how to call."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_hook
+from tqdm import tqdm
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
@@ -14,16 +18,20 @@ from exp.config.model_view import ModelConfigs
 from exp.config.options import OPTIONS, TRAINING, Config
 from exp.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
 from exp.sources import code_version
+from exp.training import team
 from exp.tslib.bridge import checkout_errors, loader_options
 from exp.tslib.importer import checkout_model
 from models import model_class
+
+# In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
+CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 26
 
 
 class Exp_Basic:
     def __init__(self, config: Config, data: Dataset) -> None:
         self.config, self.data = config, data
         self.device = choose_device(config)
-        self.amp = config.use_amp and has_bfloat16(self.device)
+        self.precision = "fp32"  # of training
         # The channels that are forecast. Under MS the target is the last.
         self.targets = slice(-1, None) if config.features == "MS" else slice(None)
 
@@ -39,6 +47,11 @@ class Exp_Basic:
         # A model that is fitted in closed form has parameters too, though none is trained.
         self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
         self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
+        if self._takes_clock and config.cycle and data.time_step is None:
+            raise InputError(
+                f"--cycle {config.cycle} needs dates to tell the phase, and {data.table.name} has "
+                "none. Add a time column, or use --cycle 0."
+            )
 
     def _build_model(self) -> nn.Module:
         config = self.config
@@ -57,11 +70,18 @@ class Exp_Basic:
         lengths = (c.seq_len, c.label_len or 0, c.pred_len)
         return Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
 
-    def forecast(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The forecast and its target, each `[B, H, forecast channels]`."""
+    @cached_property
+    def validation(self) -> Windows:
+        return self.windows("val")
+
+    def forecast(self, batch: Batch, model: nn.Module | None = None) -> tuple[Tensor, Tensor]:
+        """The forecast and its target, each `[B, H, forecast channels]`. `model` stands in."""
         clock = {"clock": batch.clock} if self._takes_clock else {}
         with checkout_errors(self.config):
-            output = self.model(*batch[:4], **clock)
+            output = (self.model if model is None else model)(*batch[:4], **clock)
+        if not isinstance(output, Tensor) or output.ndim != 3:
+            found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            raise InputError(f"{self.config.model} returned {found}; expected a tensor [B, H, C].")
         forecast = output[:, -self.config.pred_len :, self.targets].float()
         target = batch.target[:, :, self.targets]
         if forecast.shape != target.shape:  # a loss would broadcast them
@@ -75,11 +95,11 @@ class Exp_Basic:
         """Those of the options `names` that have no effect on this experiment."""
         names = list(names)
         if any(v is self._configs for m in self.model.modules() for v in vars(m).values()):
-            self._try_a_forecast()  # a model that keeps `configs` may read more of it then
+            self._largest_output()  # a model that keeps `configs` may read more of it then
         idle = {*self._configs.unread(names), *getattr(self.model, "ignored_options", ())}
-        if not self.amp:
+        if self.config.precision != "auto" or not has_bfloat16(self.device):
             idle.add("use_amp")
-        if self.device.type != "cuda":
+        if self.device.type != "cuda" or team.size() > 1:
             idle.add("gpu")
         if self.device.type != self.config.gpu_type:
             idle.add("gpu_type")
@@ -89,9 +109,33 @@ class Exp_Basic:
             idle.add("model_dir")
         return [name for name in names if name in idle]
 
+    @cached_property
+    def evaluation_size(self) -> int:
+        """Windows per batch, from the largest tensor that one window needs."""
+        if self.config.model_dir:  # some of TSlib's models mix the windows of a batch
+            return self.config.batch_size
+        budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
+        return max(1, budget // self._largest_output())
+
+    def same_random_numbers_after(self) -> AbstractContextManager[None]:
+        return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
+
     @torch.no_grad()
-    def _try_a_forecast(self) -> None:
-        """One that leaves no trace in the weights or in the random numbers to come."""
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+    def _largest_output(self) -> int:
+        """Forecast one window, and give the most elements that any layer put out."""
+        batch = next(self.validation.batches(1))
+        sizes = [batch.x_enc.numel() + batch.target.numel()]
+
+        def note(module: nn.Module, inputs: object, output: object) -> None:
+            sizes.append(output.numel() if isinstance(output, Tensor) else 0)
+
+        with self.same_random_numbers_after(), register_module_forward_hook(note):
             self.model.eval()
-            self.forecast(next(self.windows("val").batches(2)))
+            self.forecast(batch)
+        return max(sizes)
+
+
+def progress(steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:
+    # disable=None shows the bar on a terminal only.
+    with tqdm(steps, title, leave=False, disable=None) as bar:
+        yield from bar

@@ -1,6 +1,7 @@
 """A run from start to end: options, data, training or a checkpoint, the test, the files."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from data_provider.errors import InputError
 from exp.config.options import Config
 from exp.config.resolve import resolve_stored
 from exp.data import complete, make_dataset, read_table
+from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.output import summary
 from exp.output.atomic import check_writable
@@ -18,24 +20,28 @@ from exp.output.graph import learned_graph
 from exp.output.records import CHECKPOINT, RESULTS, Record
 from exp.output.results import write_results
 from exp.output.setting import setting_name
+from exp.training import team
 
 
 def run_seeds(config: Config, given: Iterable[str]) -> None:
     """The `--itr` runs of `config`. `given` names the options that the user set."""
-    data = make_dataset(config, read_table(config))
-    config = complete(config, data)
-    summary.print_data(config, data)
-    records: list[Record] = []
-    for seed in range(config.seed, config.seed + config.itr):
-        seeded = replace(config, seed=seed, itr=1)
-        named = () if records else given
-        if config.is_training:
-            records.append(train(build(seeded, data, named)))
-        else:
-            saved = Checkpoint.load(_find_checkpoint(seeded, data))
-            records.append(_retest(seeded, data, saved, named))
-    if len(records) > 1:
-        summary.print_seeds(records)
+    with team.joined(choose_device(config)) if config.is_training else nullcontext():
+        data = make_dataset(config, read_table(config))
+        config = complete(config, data)
+        summary.print_data(config, data)
+        records: list[Record] = []
+        for seed in range(config.seed, config.seed + config.itr):
+            seeded = replace(config, seed=seed, itr=1)
+            named = () if records else given
+            if not config.is_training:
+                saved = Checkpoint.load(_find_checkpoint(seeded, data))
+                records.append(_retest(seeded, data, saved, named))
+            elif team.is_leader():
+                records.append(train(build(seeded, data, named)))
+            else:
+                Exp_Long_Term_Forecast(seeded, data).train()
+        if len(records) > 1:
+            summary.print_seeds(records)
 
 
 def run_checkpoint(given: Mapping[str, Any]) -> None:
@@ -55,7 +61,8 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
 def build(config: Config, data: Dataset, given: Iterable[str]) -> Exp_Long_Term_Forecast:
     exp = Exp_Long_Term_Forecast(config, data)
     model = config.model + (f" from {config.model_dir}" if config.model_dir else "")
-    print(f"Model: {model}, {exp.size:,} parameters, on {exp.device}, seed {config.seed}")
+    place = f"{exp.device.type} in {team.size()} processes" if team.size() > 1 else exp.device
+    print(f"Model: {model}, {exp.size:,} parameters, on {place}, seed {config.seed}")
     if unused := exp.unused(given):
         print(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
     return exp
@@ -89,6 +96,8 @@ def _retest(config: Config, data: Dataset, saved: Checkpoint, given: Iterable[st
     check_writable(RESULTS / setting)
     exp = build(config, data, given)
     saved.restore(exp.model)
+    if saved.environment.get("code", exp.code) != exp.code:
+        print("Note: the model's or the runner's code has changed since it was trained.")
     graph = learned_graph(exp.model, data.table.columns)
     record = write_results(exp, setting, saved, graph)
     _plot(config, setting)

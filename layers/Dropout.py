@@ -1,16 +1,19 @@
 """Dropout that is cheap on a CPU."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-LEVELS = 1 << 16
+OFFSETS = 1 << 18
 
 
 class Dropout(nn.Module):
-    """`nn.Dropout`, with the rate rounded down to a multiple of 2⁻¹⁶ on a CPU.
+    """`nn.Dropout`, but on a CPU each mask is cut at a random offset from one long random mask.
 
-    There torch draws one random number per element, in one thread. Here a draw serves four.
+    Drawing a number for every element would cost some forty times the multiplication. The
+    elements of a mask are still independent, and each meets 2¹⁸ independent draws over time.
     """
 
     def __init__(self, rate: float) -> None:
@@ -18,10 +21,18 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.rate and x.is_cpu):
-            return F.dropout(x, self.rate, self.training)
-        dropped = int(self.rate * LEVELS)
-        draws = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(1 << 63), None)
-        levels = draws.view(torch.int16)[: x.numel()].view(x.shape)
-        keep = (levels >= dropped - LEVELS // 2).to(x.dtype)
-        return x * keep.mul_(LEVELS / (LEVELS - dropped))
+        if not (self.training and self.rate):
+            return x
+        if not x.is_cpu or torch.compiler.is_compiling():
+            return F.dropout(x, self.rate)
+        size, offset = x.numel(), int(torch.randint(OFFSETS, ()))
+        masks = _long_mask(OFFSETS + (1 << size.bit_length()), self.rate, x.dtype)
+        return x * masks[offset : offset + size].view(x.shape)
+
+
+@lru_cache(maxsize=16)
+@torch.inference_mode(False)  # autograd has to be able to save it
+def _long_mask(size: int, rate: float, dtype: torch.dtype) -> Tensor:
+    """Always the same, so that torch's seed alone decides a run."""
+    draws = torch.rand(size, generator=torch.Generator().manual_seed(0), device="cpu")
+    return draws.ge_(rate).div_(1 - rate).to(dtype)

@@ -23,12 +23,13 @@ class Model(nn.Module):
 
     def __init__(self, configs: Any) -> None:
         super().__init__()
-        C, L, H, D = configs.enc_in, configs.seq_len, configs.pred_len, configs.d_model
+        C = 1 if getattr(configs, "features", "M") == "S" else configs.enc_in
+        L, H, D = configs.seq_len, configs.pred_len, configs.d_model
         self.n_channel, self.seq_len, self.pred_len = C, L, H
         self.use_norm = bool(configs.use_norm)
 
         # TSlib calls no `prepare` and has no clock. Its first batch and its hour mark stand in.
-        self.in_tslib = self.needs_start = not hasattr(configs, "cycle")
+        self.in_tslib = self.needs_start = not hasattr(configs, "in_graphmixer")
         self.marks_are_fractions = getattr(configs, "embed", "timeF") == "timeF"
         cycle = 24 if self.in_tslib else configs.cycle
         self.cycle = CycleTable(C, cycle) if cycle else None
@@ -42,7 +43,7 @@ class Model(nn.Module):
         self.head = _zeroed(nn.Linear(self.embed.n_patch * D, H))
         self.linear_path = nn.Linear(L, H)
         # Built last, so that under one seed the rest starts the same with and without them.
-        self.across_channels = _mixers(configs)
+        self.across_channels = _mixers(C, configs)
 
     @torch.no_grad()
     def prepare(self, train: Tensor, validation: Tensor) -> None:
@@ -111,13 +112,13 @@ class Model(nn.Module):
         return self.head(self.dropout(z.flatten(2))) + self.linear_path(x)  # [B, C, H]
 
 
-def _mixers(configs: Any) -> nn.ModuleList:
+def _mixers(C: int, configs: Any) -> nn.ModuleList:
     """One mixer per layer, all on one graph."""
-    if configs.enc_in == 1 or getattr(configs, "mixer", "attention") == "none":
+    if C == 1 or getattr(configs, "mixer", "attention") == "none":
         return nn.ModuleList(nn.Identity() for _ in range(configs.e_layers))
     mixers = [
         HierarchicalGraphMixer(
-            configs.enc_in,
+            C,
             configs.d_model,
             k=getattr(configs, "neighbors", 5),
             tau_fw=getattr(configs, "tau_fw", 0.3),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from exp.config.flags import parse_flags
 from exp.config.resolve import gather, resolve
+from exp.grid.axes import Grid
 from scripts.options_page import page
 
 
@@ -30,11 +31,34 @@ def test_links_lead_to_files(root):
     assert links and [link for link in links if not link.exists()] == []
 
 
+def test_links_lead_to_headings(root):
+    links = [
+        (path.parent / file if file else path, anchor)
+        for path in pages(root)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", path.read_text("utf-8"))
+    ]
+    assert links
+    for path, anchor in links:
+        headings = re.findall("^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
 def test_documented_command_lines_are_accepted(root):
+    Path("tuned.yaml").touch()
+    Path("tslib/models").mkdir(parents=True)
+    for model in ("TimesNet", "TiDE", "TimeXer"):
+        Path(f"tslib/models/{model}.py").touch()
     text = "".join(block for path in pages(root) for block in blocks(path, "bash"))
     lines = re.findall(r"run\.py (--.*)", text.replace("\\\n", ""))
     configs = [resolve(gather(parse_flags(shlex.split(line, comments=True)))) for line in lines]
     assert {config.data for config in configs} >= {"ETTh1", "custom"}
+
+
+def test_the_documented_grid_file_is_accepted(root):
+    (text,) = blocks(root / "docs/compare.md", "yaml")
+    Path("grid.yaml").write_text(text)
+    configs = [point.config for point in Grid.of(Path("grid.yaml"), {}, {}).points()]
+    assert len(configs) == 16 and (configs[-1].label, configs[-1].mixer) == ("No mixer", "none")
 
 
 def test_the_layers_examples_run(root):

@@ -23,6 +23,7 @@ Weather:
 Exchange:
   336: {train_epochs: 1}
 ILI:
+  seq_len: 36
   e_layers: 4
   n_heads: 4
   d_model: 2048

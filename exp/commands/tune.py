@@ -7,6 +7,7 @@ from pathlib import Path
 from data_provider.errors import InputError
 from exp.commands import command_parser, count
 from exp.config.flags import parse_flags
+from exp.config.options import PUBLISHED
 from exp.config.resolve import gather, resolve
 from exp.failure import require
 from exp.tuning.space import DEFAULT_SPACE, read_space
@@ -27,7 +28,7 @@ def main(arguments: Sequence[str]) -> None:
     parsed, rest = parser.parse_known_args(arguments)
 
     trials = count("trials", parsed.trials, most=100_000)
-    given = gather(parse_flags(rest, vars(parsed)))
+    given = {"preset": PUBLISHED} | gather(parse_flags(rest, vars(parsed)))
     if not resolve(given).is_training:
         raise InputError("tune trains. Remove --is_training 0.")
     space = read_space(parsed.space or DEFAULT_SPACE)
@@ -36,6 +37,10 @@ def main(arguments: Sequence[str]) -> None:
     output = parsed.output and parsed.output.expanduser()
     if output and output.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"--output is the config to write. Use a name such as {output.stem}.yaml.")
+    if output and (
+        output.is_dir() or output.resolve() == (parsed.space or DEFAULT_SPACE).resolve()
+    ):
+        raise InputError(f"--output {output} is a folder, or the search space. Use another name.")
     require("optuna", extra="tune")
 
     from exp.tuning.search import tune

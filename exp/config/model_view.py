@@ -1,10 +1,12 @@
 """The `configs` that a model is built from, and which of the given options it left unread."""
 
+import ast
 from argparse import Namespace
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from data_provider.errors import InputError
 from data_provider.frequency import frequency_letter
 from exp.config.options import MIXER, MODEL, OPTIONS, Config
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, TSLIB_FLAGS
@@ -19,7 +21,8 @@ class ModelConfigs(Namespace):
         self._read: set[str] = set()
         # TSlib's embeddings look the frequency up by its letter.
         options = TSLIB_FLAGS | config.to_dict() | {"freq": frequency_letter(config.freq)}
-        super().__init__(**deepcopy(options) | extra)
+        more = {"in_graphmixer": True} | model_arguments(config.model_args)
+        super().__init__(**deepcopy(options) | more | extra)
 
     def __getattribute__(self, name: str) -> Any:
         if name in OPTIONS:
@@ -31,8 +34,24 @@ class ModelConfigs(Namespace):
         return [name for name in names if _is_for_models(name) and name not in self._read]
 
 
+def model_arguments(text: str | None) -> dict[str, Any]:
+    """`--model_args`. A value is a Python literal, or else text."""
+    arguments = {}
+    for name, equals, value in (word.partition("=") for word in (text or "").split()):
+        if not (equals and name.isidentifier()) or name in OPTIONS:
+            raise InputError(
+                f"--model_args takes name=value for names that are no options here, not {name!r}."
+            )
+        try:
+            arguments[name] = ast.literal_eval(value)
+        except (ValueError, SyntaxError):
+            arguments[name] = value
+    return arguments
+
+
 def _is_for_models(name: str) -> bool:
     if name in TSLIB_FLAGS:
         return name not in AUGMENTATION_FLAGS
     # The runner checks enc_in against the file.
-    return OPTIONS[name].spec.group in (MODEL.title, MIXER.title) and name != "enc_in"
+    group = OPTIONS[name].spec.group
+    return group in (MODEL.title, MIXER.title) and name not in ("enc_in", "model_args")

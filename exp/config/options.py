@@ -106,6 +106,9 @@ class Config:
         "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven.",
         COUNT_OR_ZERO,
     )
+    model_args: str | None = MODEL(
+        None, "Options of a model of your own, for its `configs`: 'depth=3 sizes=[8,4]'."
+    )
 
     mixer: str = MIXER(
         "attention", "none leaves the channels independent.", choices=["attention", "none"]
@@ -117,7 +120,7 @@ class Config:
 
     train_epochs: int = TRAINING(10, "Epochs, at most.", COUNT)
     epoch_fraction: float = TRAINING(1.0, "Share of the train windows drawn per epoch.", SHARE)
-    batch_size: int = TRAINING(32, "Windows per step.", COUNT)
+    batch_size: int = TRAINING(32, "Windows per step, in all processes together.", COUNT)
     learning_rate: float = TRAINING(1e-4, "Adam's learning rate; the peak, for onecycle.", POSITIVE)
     lradj: str = TRAINING(
         "type1",
@@ -130,7 +133,12 @@ class Config:
         choices=["MSE", "MAE", "TimeFreq"],
     )
     patience: int = TRAINING(3, "Stop after this many epochs with no better validation MSE.", COUNT)
-    use_amp: bool = TRAINING(False, "Train in bfloat16, on a CUDA device that has it.")
+    precision: str = TRAINING(
+        "auto",
+        "Of training. auto is bf16 for a wide model, if the device has it and a trial is faster.",
+        choices=["auto", "fp32", "bf16"],
+    )
+    use_amp: bool = TRAINING(False, "Train in bfloat16 if the device has it, without a trial.")
 
     checkpoints: str = OUTPUT("./checkpoints/", "The folder of checkpoints.")
     inverse: bool = OUTPUT(
@@ -186,3 +194,7 @@ def deciding(options: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in options.items()
         if name not in OPTIONS or (OPTIONS[name].spec.hashed and value != OPTIONS[name].default)
     }
+
+
+def default_label(config: Mapping[str, Any]) -> str:
+    return config.get("label") or config["model"] + " (TSlib)" * bool(config.get("model_dir"))

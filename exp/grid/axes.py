@@ -2,18 +2,22 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
 from exp.config.flags import parse_flags
-from exp.config.options import OPTIONS, PUBLISHED, Config
+from exp.config.options import OPTIONS, PUBLISHED, Config, default_label
 from exp.config.resolve import gather, resolve
 from exp.config.yaml_file import open_yaml, parse_options
 
-AXES = ("data", "models", "pred_lens")
+AXES = {"data": "data", "models": "model", "pred_lens": "pred_len"}  # and a single run's option
+AXIS_OF = {name: axis for axis, option in AXES.items() for name in (axis, option)}
+NOT_IN_A_FILE = dict.fromkeys(("jobs", "scheduler", "output"), "is for the command line") | {
+    "seeds": "is called itr, and is their number"
+}
 DEFAULT_MODELS = ("Naive", "SeasonalNaive", "Ridge", "DLinear", "GraphPatchTST")
 # The same for all models, or their errors would not compare.
 SHARED = ("data", "root_path", "data_path", "pred_len", "skip_test", "is_training", "checkpoint")
@@ -29,10 +33,15 @@ class Point(NamedTuple):
     overrides: tuple[str, ...]  # the options that the entry itself set
 
 
+class Entry(NamedTuple):
+    options: Options
+    suffix: str  # of its label: the flags that it was given
+
+
 @dataclass(frozen=True)
 class Grid:
     data: Sequence[Options]
-    models: Sequence[Options]
+    models: Sequence[Entry]
     pred_lens: Sequence[int]  # empty for each data set's usual ones
     shared: Options
 
@@ -44,7 +53,7 @@ class Grid:
         if not shared.get("is_training", 1):
             raise InputError("compare trains. For a table of finished runs, use report.")
         # --model and --pred_len are axes of one.
-        for axis, name in zip(AXES, ("data", "model", "pred_len"), strict=True):
+        for axis, name in AXES.items():
             single = [str(shared.pop(name))] if name in shared else []
             listed[axis] = axes.get(axis) or (name in flags and single) or listed.get(axis, single)
         names = listed["data"] or [CUSTOM if shared.get("data_path") else DEMO]
@@ -70,16 +79,24 @@ class Grid:
             base = {"preset": PUBLISHED, "save_pred": False, "plots": False, "seq_len": lookback}
             horizons = self.pred_lens or (benchmark.horizons if benchmark else [usual.pred_len])
             for horizon in dict.fromkeys(horizons):
-                for entry in self.models:
-                    given = base | self.shared | source | {"pred_len": horizon} | entry
-                    yield Point(resolve(given), tuple(entry))
+                for options, suffix in self.models:
+                    config = resolve(base | self.shared | source | {"pred_len": horizon} | options)
+                    if suffix and not options.get("label"):
+                        config = replace(config, label=default_label(config.to_dict()) + suffix)
+                    yield Point(config, tuple(options))
 
 
 def _read(file: Path) -> tuple[dict[str, Any], Options]:
     with open_yaml(file) as content:
-        listed = {axis: content.pop(axis) for axis in AXES if axis in content}
-        lists = {axis: v if isinstance(v, list) else [v] for axis, v in listed.items()}
+        if strays := [key for key in content if key in NOT_IN_A_FILE]:
+            raise InputError(f"{strays[0]} {NOT_IN_A_FILE[strays[0]]}.")
+        listed = {AXIS_OF[key]: content.pop(key) for key in list(content) if key in AXIS_OF}
+        lists = {axis: v if isinstance(v, list) else _items(v) for axis, v in listed.items()}
         return lists, parse_options(content)
+
+
+def _items(value: Any) -> list[Any]:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else [value]
 
 
 def _sources(names: Sequence[Any], location: Options) -> list[Options]:
@@ -100,12 +117,12 @@ def _sources(names: Sequence[Any], location: Options) -> list[Options]:
     return sources
 
 
-def _entry(entry: Any) -> Options:
+def _entry(entry: Any) -> Entry:
     """The options of `GraphPatchTST --mixer none`, or of the same as a YAML mapping."""
     try:
+        if isinstance(entry, dict) and "model" not in entry:
+            raise InputError("it names no model. Write it as {model: DLinear, loss: MAE}.")
         flags = parse_options(entry) if isinstance(entry, dict) else _entry_flags(str(entry))
-        if "model" not in flags:
-            raise InputError("it names no model. Add a key such as 'model: DLinear'.")
         if fixed := [name for name in SHARED if name in flags]:
             raise InputError(f"--{fixed[0]} is the same for all models. Give it to the grid.")
         options = {name: value for name, value in gather(flags).items() if name not in SHARED}
@@ -116,9 +133,7 @@ def _entry(entry: Any) -> Options:
         for name, value in flags.items()
         if name not in ("model", "itr", "seed")
     ]
-    if shown and not options.get("label"):
-        options["label"] = " ".join([flags["model"], *shown])
-    return options
+    return Entry(options, "".join(f" {flag}" for flag in shown))
 
 
 def _entry_flags(text: str) -> Options:

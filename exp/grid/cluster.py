@@ -5,6 +5,7 @@ import multiprocessing
 import tempfile
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +39,10 @@ def run_on_cluster(jobs: Sequence[Job], plan: Plan, address: str) -> Outcomes:
             job = futures.pop(future)
             try:
                 outcome, files = future.result()
+            except CancelledError:
+                raise ConnectionError(
+                    f"lost the scheduler at {address}. The same command goes on from here."
+                ) from None
             except Exception as error:  # whatever ended the task on the other machine
                 outcome = Outcome(failure=f"the cluster lost it: {error!r}")
             future.release()

@@ -12,9 +12,11 @@ from exp.grid.plan import Job, Plan, make_plan, to_train
 from exp.grid.progress import Progress
 from exp.grid.worker import Outcomes
 from exp.output.atomic import check_writable
-from exp.output.records import RESULTS, figure, read_record
+from exp.output.records import PLOTS, RESULTS, figure
 from exp.report.comparison import Comparison
-from exp.report.files import write_report
+from exp.report.files import write_report, write_run_page
+from exp.report.runs import Run
+from exp.report.tables import METRICS
 
 
 def compare(
@@ -34,29 +36,44 @@ def compare(
     print(
         f"Grid: {len(plan.jobs):,} runs, {sum(map(bool, stored)):,} reused, {len(jobs):,} to train"
     )
-    notes = _train(jobs, plan, at_once, scheduler) if jobs else []
+    if jobs:
+        _train(jobs, plan, at_once, scheduler)
 
-    runs = [run or job.finished() for job, run in zip(plan.jobs, stored, strict=True)]
-    if shared := [f"{k}={v}" for k, v in grid.shared.items() if OPTIONS[k].spec.hashed]:
-        notes.append(f"Given to all models: {', '.join(shared)}.")
-    notes += [f"Failed: {failure}" for failure in plan.failures]
-    if any(runs):
+    runs = [(job, run or job.finished()) for job, run in zip(plan.jobs, stored, strict=True)]
+    finished = [(job, run) for job, run in runs if run]
+    for job, run in finished:
+        if job.config.plots and not (run.folder / PLOTS).is_file():
+            write_run_page(run.folder)
+    if finished:
+        notes = [*_notes(grid, finished), *(f"Failed: {failure}" for failure in plan.failures)]
         blind = grid.shared.get("skip_test", False)
-        write_report(Comparison.of([run for run in runs if run], notes, blind=blind), output)
+        write_report(Comparison.of([run for _, run in finished], notes, blind=blind), output)
     return len(plan.failures)
 
 
-def _train(jobs: Sequence[Job], plan: Plan, at_once: int, scheduler: str | None) -> list[str]:
-    """Adds to the plan's failures. Returns notes on overrides that had no effect."""
-    progress, notes = Progress(jobs, plan), {}
+def _notes(grid: Grid, finished: Sequence[tuple[Job, Run]]) -> list[str]:
+    notes = []
+    if shared := [f"{k}={v}" for k, v in grid.shared.items() if OPTIONS[k].spec.hashed]:
+        notes.append(f"Given to all models: {', '.join(shared)}.")
+    for job, run in finished:
+        if unused := [name for name in job.overrides if name in run.record["unused"]]:
+            notes.append(f"Not used by {job.label}: {', '.join(unused)}.")
+    return list(dict.fromkeys(notes))
+
+
+def _train(jobs: Sequence[Job], plan: Plan, at_once: int, scheduler: str | None) -> None:
+    """Adds to the plan's failures."""
+    progress = Progress(jobs, plan)
     with closing(_outcomes(jobs, plan, at_once, scheduler)) as outcomes:
-        for job, (seconds, failure, unused) in outcomes:
-            if failure:
+        for job, (seconds, failure) in outcomes:
+            if not failure and (run := job.finished()):
+                key = "val_mse" if job.config.skip_test else "mse"
+                result = f"{METRICS[key]} {figure(run.record[key])} in {seconds:.1f} s"
+            else:
+                failure = failure or "its files changed while it ran."
                 plan.failures.append(f"{job}: {failure}")
-            progress.add(job, seconds, f"failed: {failure}" if failure else _result(job, seconds))
-            if unused:
-                notes[job.label] = f"Not used by {job.label}: {', '.join(unused)}."
-    return list(notes.values())
+                result = f"failed: {failure}"
+            progress.add(job, seconds, result)
 
 
 def _outcomes(jobs: Sequence[Job], plan: Plan, at_once: int, scheduler: str | None) -> Outcomes:
@@ -65,8 +82,3 @@ def _outcomes(jobs: Sequence[Job], plan: Plan, at_once: int, scheduler: str | No
 
         return run_on_cluster(jobs, plan, scheduler)
     return run_locally(jobs, plan, at_once)
-
-
-def _result(job: Job, seconds: float) -> str:
-    name, key = ("validation MSE", "val_mse") if job.config.skip_test else ("MSE", "mse")
-    return f"{name} {figure(read_record(RESULTS / job.setting)[key])} in {seconds:.1f} s"

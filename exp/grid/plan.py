@@ -7,13 +7,13 @@ from pathlib import Path
 
 from data_provider.errors import InputError
 from data_provider.table import Table
-from exp.config.options import Config
+from exp.config.options import Config, default_label
 from exp.data import complete, make_dataset, read_table
 from exp.grid.axes import Point
 from exp.output.atomic import check_writable
 from exp.output.records import RESULTS
 from exp.output.setting import setting_name
-from exp.report.runs import Run, default_label
+from exp.report.runs import Run
 from exp.sources import code_version
 
 Source = tuple[str, str | None, str | None, str | None]
@@ -41,10 +41,10 @@ class Job:
             run = Run.load(RESULTS / self.setting, self.label)
         except InputError:
             return None
-        same_code = run.record.get("code") == run.record["trained_on"].get("code") == self.code
         has_forecasts = not self.config.save_pred or (run.folder / "pred.npy").is_file()
-        is_enough = self.config.skip_test or (run.is_tested and has_forecasts)
-        return run if same_code and is_enough else None
+        is_tested = run.is_tested and has_forecasts and run.record.get("code") == self.code
+        is_trained = run.record["trained_on"].get("code") == self.code
+        return run if is_trained and (is_tested or self.config.skip_test) else None
 
 
 @dataclass
@@ -60,25 +60,24 @@ class Plan:
 
 
 def make_plan(points: Sequence[Point]) -> Plan:
-    """Reads every file first. A task that does not fit its file fails alone."""
+    """Reads every file first. A task that does not fit its file, or a broken model, fails alone."""
     plan = Plan()
-    models = {(point.config.model, point.config.model_dir): point.config for point in points}
-    codes = {model: code_version(config) for model, config in models.items()}
+    codes: dict[tuple[str, str | None], str] = {}
     for _, same_task in groupby(points, lambda point: _task(point.config)):
         data = None
         for config, overrides in same_task:
             table = plan.table(config)
             try:
                 data = data or make_dataset(config, table)
-                config = complete(config, data)
+                config, model = complete(config, data), (config.model, config.model_dir)
+                codes[model] = codes.get(model) or code_version(config)
             except InputError as error:
                 plan.failures.append(f"{describe(config)}: {error}")
                 continue
             for seed in range(config.seed, config.seed + config.itr):
                 seeded = replace(config, seed=seed, itr=1)
                 setting = setting_name(seeded, table.checksum)
-                code = codes[config.model, config.model_dir]
-                plan.jobs.append(Job(seeded, overrides, setting, code))
+                plan.jobs.append(Job(seeded, overrides, setting, codes[model]))
     return plan
 
 

@@ -31,8 +31,9 @@ class Progress:
         rates = {label: self._seconds[label] / size for label, size in self._done.items()}
         slowest = max(rates.values())  # for a model that has not run yet
         work = sum(size * rates.get(label, slowest) for label, size in self._left.items())
-        # The clock against the runs' own time tells how many run at once.
-        return work * (time.perf_counter() - self._started) / (sum(self._seconds.values()) or 1)
+        # The runs' own time against the clock tells how many go at once.
+        at_once = sum(self._seconds.values()) / (time.perf_counter() - self._started)
+        return work / max(at_once, 1)
 
     def _size(self, job: Job) -> int:
         return self._plan.table(job.config).values.size

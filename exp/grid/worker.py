@@ -22,6 +22,7 @@ from tqdm import tqdm
 
 from data_provider.errors import InputError
 from data_provider.table import Table
+from exp.allocator import keep_freed_memory
 from exp.config.options import Config
 from exp.data import make_dataset
 from exp.failure import explain
@@ -30,7 +31,7 @@ from exp.sources import code_version
 
 # A fork server imports the libraries once, and each run then starts in milliseconds.
 PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-LIBRARIES = ["pandas", "torch", "torch._dynamo"]  # the last is what a first optimiser imports
+LIBRARIES = ["pandas", "torch"]
 
 
 class Share(NamedTuple):
@@ -43,7 +44,6 @@ class Share(NamedTuple):
 class Outcome(NamedTuple):
     seconds: float = 0.0
     failure: str | None = None
-    unused: tuple[str, ...] = ()  # those of the entry's own options that had no effect
 
 
 Outcomes = Generator[tuple[Job, Outcome], None, None]  # in the order in which the runs end
@@ -84,21 +84,22 @@ def _work(job: Job, table: Table, share: Share, folder: str, pipe: Connection) -
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, which removes partial files
     threading.Thread(target=_end_with_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
+    keep_freed_memory()
     os.chdir(folder)
-    started = time.perf_counter()
+    started, failure = time.perf_counter(), None
     bars = sys.stderr if share.places == 1 else io.StringIO()
     try:
         with redirect_stdout(io.StringIO()), redirect_stderr(bars):
-            outcome = Outcome(unused=_train(job, table, share))
+            _train(job, table, share)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         fault = f"{error!r} in {place.filename}, line {place.lineno}."
-        outcome = Outcome(failure=explain(error) or fault)
+        failure = explain(error) or fault
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    pipe.send(outcome._replace(seconds=time.perf_counter() - started))
+    pipe.send(Outcome(time.perf_counter() - started, failure))
 
 
-def _train(job: Job, table: Table, share: Share) -> tuple[str, ...]:
+def _train(job: Job, table: Table, share: Share) -> None:
     from exp import runner
 
     if code_version(job.config) != job.code:
@@ -106,10 +107,7 @@ def _train(job: Job, table: Table, share: Share) -> tuple[str, ...]:
             "the code is not what the grid began with. Run the command again; on a cluster, give "
             "every worker the same graphmixer, and the same --model_dir."
         )
-    exp = runner.build(shared_out(job.config, share), make_dataset(job.config, table), ())
-    unused = exp.unused(job.overrides)
-    runner.train(exp)
-    return tuple(unused)
+    runner.train(runner.build(shared_out(job.config, share), make_dataset(job.config, table), ()))
 
 
 def shared_out(config: Config, share: Share) -> Config:

@@ -18,6 +18,7 @@ from exp.device import describe_environment, peak_memory
 from exp.exp_basic import Exp_Basic
 from exp.output.atomic import staged
 from exp.output.records import CHECKPOINT
+from exp.training import team
 from exp.training.history import History
 
 FORMAT_VERSION = 1
@@ -37,6 +38,7 @@ class Checkpoint:
     def of(cls, exp: Exp_Basic, history: History) -> Self:
         scaler = exp.data.scaler
         usage = {"code": exp.code, "peak_memory": peak_memory(exp.device)}
+        usage |= {"precision": exp.precision, "processes": team.size()}
         return cls(
             config=exp.config.to_dict() | absolute_location(exp.config),
             state_dict={name: value.cpu() for name, value in exp.model.state_dict().items()},

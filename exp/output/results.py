@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from data_provider.errors import InputError
+from exp.config.options import deciding
 from exp.device import describe_environment
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.output.atomic import staged
@@ -39,8 +40,12 @@ def write_results(
     folder = RESULTS / setting
     record = _record(exp, setting, trained)
     # The same error to the last digit means the same weights, whose earlier files still hold.
-    same_weights = _earlier_record(folder).get("val_mse") == record["val_mse"]
-    if same_weights and exp.config.skip_test:
+    earlier = _earlier_record(folder)
+    same_weights = earlier.get("val_mse") == record["val_mse"]
+    if same_weights and exp.config.skip_test:  # and so does their test
+        kept = record | {key: earlier.get(key) for key in (*TEST_KEYS, "seconds", "code")}
+        with staged(folder) as scratch:
+            _write_record(scratch, kept)
         return record
 
     with staged(folder) as scratch:
@@ -50,7 +55,7 @@ def write_results(
             record["seconds"] += time.perf_counter() - started
         if graph:
             write_graph(scratch / GRAPH, graph)
-        (scratch / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        _write_record(scratch, record)
         outdated = [name for name in FILES if not same_weights and not (scratch / name).exists()]
     for name in outdated:
         (folder / name).unlink(missing_ok=True)
@@ -97,11 +102,16 @@ def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> R
         "peak_memory": trained.environment.get("peak_memory"),
         # As the options that train this run, also when it is only tested again.
         "config": replace(exp.config, is_training=1, checkpoint=None, config=None).to_dict(),
+        "unused": exp.unused(deciding(exp.config.to_dict())),
         "data": data,
         **describe_environment(exp.device),
         "code": exp.code,
         "trained_on": {"checksum": trained.data["checksum"], **trained.environment},
     }
+
+
+def _write_record(folder: Path, record: Record) -> None:
+    (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
 
 def _earlier_record(folder: Path) -> Record:

@@ -19,7 +19,7 @@ def tell_apart(runs: Sequence[Run]) -> list[Run]:
             groups[label, run.setup, run.horizon].append(variant)
         telling: dict[str, set[str]] = defaultdict(set)
         for (label, *_), group in groups.items():
-            telling[label] |= _differences(group)
+            telling[label] |= differences(group)
         if not any(telling.values()):
             return [replace(run, label=label) for run, label in zip(runs, labels, strict=True)]
         labels = [
@@ -39,7 +39,7 @@ def titles(runs: Sequence[Run]) -> dict[Setup, str]:
     }
 
 
-def _differences(variants: Sequence[dict[str, Any]]) -> set[str]:
+def differences(variants: Sequence[dict[str, Any]]) -> set[str]:
     names = {name for v in variants for name, _ in _items(v) ^ _items(variants[0])}
     return names - {"code"} or names  # other code is worth naming where nothing else differs
 

@@ -1,13 +1,18 @@
 """The report as LaTeX tables, for `\\input`. They need booktabs and nothing else."""
 
 import re
+import textwrap
+from collections.abc import Sequence
 
 from exp.report.comparison import Comparison
 from exp.report.notes import notes
 from exp.report.plain_text import printable
 from exp.report.tables import Entry, Table, details, legend, summary
 
+MOST_FLOATS = 16  # LaTeX stops when too many wait for a place
 MODELS_ACROSS = 3  # that fit the width of a page
+# pdfLaTeX stops at these, so it gets their code points. LuaLaTeX and XeLaTeX get the letters.
+NOT_IN_PDFLATEX = re.compile("[^ -ÿ]|[«»ÐðÞþ]")
 SPECIAL = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {
@@ -25,42 +30,57 @@ SPECIAL = str.maketrans(
 
 def latex(comparison: Comparison) -> str:
     labels = comparison.labels
-    marks = "".join(f" {_escaped(text)}" for text in legend(comparison, "Bold", "Dagger"))
+    remarks = [*legend(comparison, "Bold", "Dagger"), *notes(comparison)]
     tables = [
-        _table(summary(comparison, labels[first : first + MODELS_ACROSS]), marks)
+        _table(summary(comparison, labels[first : first + MODELS_ACROSS]), remarks)
         for first in range(0, len(labels), MODELS_ACROSS)
     ]
-    tables += [_table(details(comparison, block, errors=False)) for block in comparison.blocks]
-    comments = [r"Needs \usepackage{booktabs}.", *map(_escaped, notes(comparison))]
-    return "\n\n".join(["\n".join(f"% {comment}" for comment in comments), *tables]) + "\n"
+    parts = ("standing", "cost") if comparison.is_tested else ("cost",)  # together, too wide
+    tables += [_table(details(comparison, b, [part])) for b in comparison.blocks for part in parts]
+    for i in range(MOST_FLOATS, len(tables), MOST_FLOATS):
+        tables[i] = f"\\clearpage\n{tables[i]}"
+    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *tables]) + "\n"
 
 
-def _table(table: Table, remark: str = "") -> str:
+def _table(table: Table, remarks: Sequence[str] = ()) -> str:
     figures = len(table.header) - 2
     lines = [
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_escaped(table.title)}.{remark}}}",
-        r"\scriptsize\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{_escaped(table.title)}.}}",
+        r"\scriptsize\setlength{\tabcolsep}{2pt}",
         rf"\begin{{tabular}}{{ll{'r' * figures}}}",
         r"\toprule",
     ]
     if table.groups:
         share = figures // len(table.groups)
-        names = (rf"\multicolumn{{{share}}}{{c}}{{{_escaped(name)}}}" for name in table.groups)
+        names = (rf"\multicolumn{{{share}}}{{c}}{{{_wrapped(name)}}}" for name in table.groups)
         rules = (rf"\cmidrule(lr){{{i + 3}-{i + 2 + share}}}" for i in range(0, figures, share))
         lines += [" & ".join(["", "", *names]) + r" \\", " ".join(rules)]
-    lines.append(" & ".join(map(_escaped, table.header)) + r" \\")
+    lines.append(" & ".join(_wrapped(name, width=10, side="r") for name in table.header) + r" \\")
     for section in table.sections:
         lines += [r"\midrule", *(" & ".join(map(_entry, row)) + r" \\" for row in section)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    if remarks:
+        lines += [r"\par\smallskip\raggedright", *map(_escaped, remarks)]
+    return "\n".join([*lines, r"\end{table}"])
 
 
 def _entry(entry: Entry) -> str:
     marked = {"": "%s", "winner": r"\textbf{%s}", "tie": r"$^\dagger$%s"}[entry.mark]
-    text = marked % _escaped(entry.text)
+    text = marked % _wrapped(entry.text)
     return text + rf"{{\tiny\,$\pm${entry.spread}}}" * bool(entry.spread)
 
 
+def _wrapped(text: str, width: int = 18, side: str = "l") -> str:
+    lines = [_escaped(line) for line in textwrap.wrap(text, width, break_long_words=len(text) > 30)]
+    if len(lines) < 2:
+        return "".join(lines)
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
 def _escaped(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(SPECIAL))  # or they join to a dash
+    text = re.sub("-(?=-)", "-{}", printable(text).translate(SPECIAL))  # or they join to a dash
+    return NOT_IN_PDFLATEX.sub(
+        lambda m: rf"\ifdefined\Umathchar{{{m[0]}}}\else{{[U+{ord(m[0]):04X}]}}\fi{{}}", text
+    )

@@ -4,6 +4,9 @@ from collections import defaultdict
 
 from data_provider.errors import listing
 from exp.report.comparison import Comparison
+from exp.report.labels import differences
+
+FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle"}
 
 
 def notes(comparison: Comparison) -> list[str]:
@@ -21,7 +24,7 @@ def _method(comparison: Comparison) -> list[str]:
 
 def _caveats(comparison: Comparison) -> list[str]:
     single, diverged, short, machines = set(), set(), set(), set()
-    codes = defaultdict(set)
+    variants = defaultdict(list)
     for block, cell, row in comparison.rows():
         score = cell.scores[comparison.metrics[0]][row.label]
         if score.behind is not None and score.interval is None:
@@ -29,16 +32,22 @@ def _caveats(comparison: Comparison) -> list[str]:
         for run in row.runs:
             trained_on = run.record["trained_on"]
             machines.add(f"{trained_on['device']} with {trained_on['threads']} thread(s)")
-            codes[row.label].add(trained_on.get("code"))
+            variants[row.label].append(run.variant)
             if run.record["diverged"]:
                 diverged.add(row.label)
             if len(row.runs) == 1 < len(cell.rows) and run.record["best_epoch"]:
                 single.add(row.label)
-    changed = {label for label, versions in codes.items() if len(versions) > 1}
+    changed = {label for label, each in variants.items() if len({v["code"] for v in each}) > 1}
+    varying = {
+        f"{label} ({', '.join(sorted(names))})"
+        for label, each in variants.items()
+        if (names := differences(each) - FROM_THE_DATA - {"code"})
+    }
     caveats = {
         "One seed only, so the luck of training is not measured (use --itr 3): {}.": single,
         "Too few test windows for an interval, since they span under two horizons: {}.": short,
         "Diverged in some run, which kept its best earlier epoch: {}.": diverged,
+        "Options that differ between horizons or data sets: {}.": varying,
         "Run with more than one version of the code: {}.": changed,
         "Seconds and memory are from: {}.": machines,
     }

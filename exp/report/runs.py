@@ -1,8 +1,9 @@
 """Finished runs, read back from their folders."""
 
+import json
 import zipfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from data_provider.errors import InputError
 from data_provider.registry import published_name
-from exp.config.options import deciding
+from exp.config.options import deciding, default_label
 from exp.output.graph import Graph, read_graph
 from exp.output.records import ERRORS, GRAPH, RECORD, Record, read_record
 
@@ -81,10 +82,6 @@ class Run:
         return read_graph(self.folder / GRAPH) if (self.folder / GRAPH).is_file() else {}
 
 
-def default_label(config: Mapping[str, Any]) -> str:
-    return config.get("label") or config["model"] + " (TSlib)" * bool(config.get("model_dir"))
-
-
 def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
     """The runs that are or lie directly in `paths`, and notes on those that cannot be read."""
     runs, notes = [], []
@@ -97,4 +94,11 @@ def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
                 runs.append(Run.load(record.parent))
             except InputError as error:
                 notes.append(f"Left out: {error}")
-    return runs, notes
+    # A label is no part of a run, so the seeds of one experiment can have several.
+    by_age = sorted(runs, key=lambda run: (run.folder / RECORD).stat().st_mtime)
+    newest = {_experiment(run): run.label for run in by_age}
+    return [replace(run, label=newest[_experiment(run)]) for run in runs], notes
+
+
+def _experiment(run: Run) -> tuple[object, ...]:
+    return run.setup, run.horizon, json.dumps(run.variant, sort_keys=True)

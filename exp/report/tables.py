@@ -1,6 +1,6 @@
 """A comparison's tables, in no particular format."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from exp.output.records import figure
 from exp.report.comparison import Block, Cell, Comparison, Mark, Row, Score
 
 METRICS = {"mse": "MSE", "mae": "MAE", "val_mse": "validation MSE"}
+PARTS = ("errors", "standing", "cost")
 MISSING = "-"
 
 
@@ -33,7 +34,8 @@ def legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
         return []
     return [
         f"{winner}: better than each other model, by a 95% interval of the difference that allows "
-        f"for overlapping windows and for seeds. {tie}: cannot be told from the best."
+        "for overlapping windows and, where there are several, for seeds. "
+        f"{tie}: cannot be told from the best."
     ]
 
 
@@ -61,20 +63,20 @@ def summary(comparison: Comparison, labels: Sequence[str]) -> Table:
     return Table(title, ["data", "horizon", *(METRICS[m] for _, m in columns)], sections, labels)
 
 
-def details(comparison: Comparison, block: Block, *, errors: bool = True) -> Table:
-    """A line for each model at each horizon. `errors` includes what the summary has too."""
-    metrics = comparison.metrics if errors else ()
+def details(comparison: Comparison, block: Block, parts: Collection[str] = PARTS) -> Table:
+    """A line for each model at each horizon, with the columns of `parts`."""
+    metrics = comparison.metrics if "errors" in parts else ()
+    standing, cost = "standing" in parts and comparison.is_tested, "cost" in parts
     header = ["horizon", "model", "seeds", *(METRICS[metric] for metric in metrics)]
-    if comparison.is_tested:
-        header += ["MSE behind the best [95%]", "skill: naive", "seasonal"]
-    header += ["parameters", "seconds", "peak MB"]
+    header += ["MSE behind the best [95%]", "skill: naive", "seasonal"] * standing
+    header += ["parameters", "seconds", "peak MB"] * cost
     sections = [
         [
             [
                 *map(Entry, ("" if i else str(cell.horizon), row.label, str(len(row.runs)))),
                 *(_score(cell.scores[metric][row.label], 4) for metric in metrics),
-                *map(Entry, _standing(cell, row) if comparison.is_tested else ()),
-                *map(Entry, _cost(row)),
+                *map(Entry, _standing(cell, row) if standing else ()),
+                *map(Entry, _cost(row) if cost else ()),
             ]
             for i, row in enumerate(cell.rows)
         ]

@@ -1,1 +1,1 @@
-"""The parts of the training loop: losses, schedules and the history that stops it."""
+"""The training loop, in `trainer`, and its parts."""

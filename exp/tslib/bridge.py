@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ def loader_options(config: Config, table: Table) -> dict[str, Any]:
 
 
 @contextmanager
-def checkout_errors(config: Config) -> Iterator[None]:
+def checkout_errors(config: Config, *, in_backward: bool = False) -> Iterator[None]:
     """Turn a failure in the checkout's code into one line that says where it was."""
     try:
         yield
@@ -38,6 +39,8 @@ def checkout_errors(config: Config) -> Iterator[None]:
             for frame in traceback.extract_tb(error.__traceback__)
             if config.model_dir and Path(frame.filename).is_relative_to(config.model_dir)
         ]
+        if config.model_dir and in_backward:  # its frames are gone by then
+            places.append("the backward pass")
         if not places or is_out_of_memory(error):
             raise
         missing = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
@@ -45,6 +48,11 @@ def checkout_errors(config: Config) -> Iterator[None]:
             raise InputError(
                 f"{config.model} needs {missing}, which is not installed ({places[-1]}). The "
                 "checkout's requirements.txt or README names its package."
+            ) from error
+        if isinstance(error, AttributeError) and isinstance(error.obj, Namespace):
+            raise InputError(
+                f"{config.model} reads configs.{error.name} ({places[-1]}), which is no option "
+                f"here. Give it as --model_args {error.name}=VALUE."
             ) from error
         reason = " ".join(str(error).split()).rstrip(".")
         reason = re.sub(r"_checkout_\w+\.", "", reason)  # the importer's name for the checkout

@@ -25,7 +25,7 @@ from exp.sources import digest
 from exp.tuning.space import Space
 from exp.tuning.study import Study
 
-NOT_SAVED = ("config", "itr", "seed", "skip_test", "is_training")  # they are about the search
+NOT_SAVED = ("config", "itr", "skip_test", "is_training")  # they are about the search
 
 
 def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | None) -> None:
@@ -35,7 +35,9 @@ def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | Non
     summary.print_data(exp.config, exp.data)
     idle = exp.unused(space)
     if not (space := {name: values for name, values in space.items() if name not in idle}):
-        raise InputError(f"{config.model} reads none of the options to search. See --space.")
+        raise InputError(f"{config.model} reads none of the options left to search. See --space.")
+    if idle:
+        print(f"Not used by {config.model} as given, and so not searched: {', '.join(idle)}")
 
     search = digest(f"{exp.code} {config.itr} {space}")
     file = RESULTS / "tune" / f"{setting_name(exp.config, table.checksum, search)}.db"
@@ -46,12 +48,15 @@ def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | Non
     print(f"Searching {', '.join(space)}. {len(study.trials)} of {trials} trials are done.")
     for number in range(len(study.trials), trials):
         options = study.ask()
-        error, words = _trial({**given, **options}, table)
+        if twin := next((trial for trial in study.trials if trial.params == options), None):
+            error, words = twin.value, f"as trial {twin.number + 1}"
+        else:
+            error, words = _trial(given, options, table)
         study.tell(options, error)
         print(f"Trial {number + 1}/{trials}: {words}; {_listed(options)}")
 
     if not (best := study.best):
-        raise InputError("every trial failed. Change the flags or the --space.")
+        raise InputError(f"every trial in {file} failed. Change the flags or the --space.")
     _save({name: v for name, v in given.items() if name not in NOT_SAVED} | best.params, output)
     print(f"\nBest: trial {best.number + 1}, validation MSE {figure(best.values[0])}; ", end="")
     print(f"{_listed(best.params)}\nTrain and test it with --config {output}")
@@ -62,15 +67,18 @@ def _experiment(config: Config, table: Table) -> Exp_Long_Term_Forecast:
     return Exp_Long_Term_Forecast(complete(config, data), data)
 
 
-def _trial(given: Mapping[str, Any], table: Table) -> tuple[float | None, str]:
+def _trial(
+    given: Mapping[str, Any], options: Mapping[str, Any], table: Table
+) -> tuple[float | None, str]:
     """The validation MSE over `--itr` seeds, or None; and that in words."""
     try:
-        config = resolve(given)
+        config = resolve({**given, **options})
         seeds = range(config.seed, config.seed + config.itr)
         with redirect_stdout(io.StringIO()):
             runs = [_experiment(replace(config, seed=seed), table).train() for seed in seeds]
     except Exception as failure:
-        if not (reason := explain(failure)):
+        # What the machine lacks for the options as given may be there next time.
+        if not (reason := explain(failure)) or not (options or isinstance(failure, InputError)):
             raise
         return None, f"failed: {reason.rstrip('.')}"
     error, seconds = statistics.fmean(r.val_mse for r in runs), sum(r.seconds for r in runs)

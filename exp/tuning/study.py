@@ -11,7 +11,9 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.trial import FrozenTrial, TrialState, create_trial
+from sqlalchemy.exc import DatabaseError
 
+from data_provider.errors import InputError
 from exp.tuning.space import Range, Space
 
 RANDOM_TRIALS = 6  # before the sampler starts to model the error
@@ -21,9 +23,12 @@ class Study:
     def __init__(self, file: Path, space: Space, seed: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         file.parent.mkdir(parents=True, exist_ok=True)
-        self._stored = optuna.create_study(
-            storage=f"sqlite:///{file}", study_name=file.stem, load_if_exists=True
-        )
+        try:
+            self._stored = optuna.create_study(
+                storage=f"sqlite:///{file}", study_name=file.stem, load_if_exists=True
+            )
+        except DatabaseError as error:
+            raise InputError(f"{file}: {error.orig}. Delete it to start the search anew.") from None
         self._space = {name: _distribution(values) for name, values in space.items()}
         self._seed = seed
 

@@ -92,6 +92,7 @@ def test_large_predictions_are_skipped_with_a_line_unless_asked_for(train, monke
 
 
 def test_predictions_reach_the_disk_batch_by_batch(train, monkeypatch):
+    monkeypatch.setattr("exp.exp_basic.CPU_ELEMENTS", 1000)
     sizes = []
     add = RelativeErrors.add
 
@@ -136,7 +137,7 @@ def test_skip_test_keeps_test_results_that_still_hold_and_drops_those_that_do_no
     assert run.record["mse"] == mse and (run.folder / "pred.npy").exists()
     assert f"{mse:.4f}" not in run.out
 
-    monkeypatch.setattr("exp.exp_long_term_forecasting.learning_rate", lambda *_: 0.01)
+    monkeypatch.setattr("exp.training.trainer.learning_rate", lambda *_: 0.01)
     run = train("--skip_test")
     assert run.record["mse"] is None
     assert sorted(path.name for path in run.folder.iterdir()) == ["graph.csv", "metrics.json"]

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from data_provider.dataset import Dataset
+from data_provider.windows import Windows
 from exp.config.options import Config
 from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
@@ -73,7 +73,8 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
     first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
     assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
     assert first["data"].pop("checksum") != second["data"].pop("checksum")
-    del first["history"]["seconds"], second["history"]["seconds"]
+    for stored in (first, second):
+        del stored["history"]["seconds"], stored["environment"]["peak_memory"]
     assert first == second
     assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
     assert before.record["mse"] != after.record["mse"]
@@ -81,8 +82,8 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
 
 @pytest.mark.parametrize(("flags", "parts"), [((), ["test"]), (("--skip_test",), [])])
 def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypatch, flags, parts):
-    events, windows, vali = [], Dataset.windows, Exp_Long_Term_Forecast.vali
-    monkeypatch.setattr(Dataset, "windows", lambda d, p, *a: events.append(p) or windows(d, p, *a))
+    events, windows, vali = [], Windows.of, Exp_Long_Term_Forecast.vali
+    monkeypatch.setattr(Windows, "of", lambda d, p, *a: events.append(p) or windows(d, p, *a))
     monkeypatch.setattr(Exp_Long_Term_Forecast, "vali", lambda e: events.append("epoch") or vali(e))
     run = train(*flags)
     assert events == ["train", "epoch", "val", "epoch", *parts]

@@ -89,6 +89,11 @@ def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
     assert_close(forecast, call(ours, x, torch.tensor([7])))
 
 
+def test_in_tslib_one_target_needs_no_enc_in_and_a_forks_cycle_no_clock():
+    configs = type("Configs", (TSlibConfigs,), {"features": "S", "cycle": 24})
+    assert model_class("GraphPatchTST")(configs)(torch.randn(2, 40, 1)).shape == (2, 5, 1)
+
+
 def test_in_tslib_marks_without_an_hour_mean_no_cycle():
     model, marks = model_class("GraphPatchTST")(TSlibConfigs), torch.zeros(2, 40, 3)
     assert model(torch.randn(2, 40, 3), marks, None, marks).shape == (2, 5, 3)

@@ -41,11 +41,13 @@ def test_a_grid_writes_four_formats_and_run_again_trains_nothing(cli, real_data,
 
 
 def test_an_entry_with_flags_is_one_more_row(compare, table):
-    models = ("DLinear", "DLinear --loss mae", "DLinear --mixer none --label Same", "DLinear")
+    models = ("DLinear", "dlinear --loss mae", "DLinear --mixer none --label Same", "DLinear")
     run = compare("--models", *models)
     assert list(table().model) == ["DLinear", "DLinear loss=MAE", "Same"]
     assert table().mse[0] == table().mse[2] != table().mse[1]
     assert "3 to train" in run.out and "Not used by Same: mixer." in run.out
+    assert "Not used by Same: mixer." in compare("--models", *models, "--plots").out
+    assert len(list(Path("results").glob("DLinear*/report.html"))) == 3
 
 
 def test_a_run_of_a_grid_is_the_run_of_that_command_line(compare, cli, table):
@@ -67,6 +69,21 @@ def test_a_yaml_grid_takes_mappings_and_yields_to_flags(cli, csv, table):
     assert cli("compare", "--grid", "grid.yaml", "--itr", 2, "--output", "out").status == 0
     lines = table("out")[["horizon", "model", "seeds"]].values.tolist()
     assert lines == [[h, *row] for h in (6, 12) for row in (("Naive", 2), ("Half a day", 1))]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("seeds: 3", "is called itr"),
+        ("jobs: 2", "for the command line"),
+        ("models: [Naive]\nmodels: [Ridge]", "models is set twice"),
+        ("models:\n- DLinear: {loss: MAE}", "{model: DLinear, loss: MAE}"),
+        ("model: Naive, Rigde", "Did you mean Ridge?"),
+    ],
+)
+def test_a_yaml_grid_as_people_mistype_it(compare, content, message):
+    Path("grid.yaml").write_text(content)
+    assert message in compare("--grid", "grid.yaml").error
 
 
 def test_all_models_get_one_task_and_baselines_their_published_settings():
@@ -93,15 +110,18 @@ def test_an_edit_retrains_the_models_that_it_touches(root, process, csv):
     assert "2 to train" in process(*line, command=(sys.executable, "run.py")).out
     for name in ("models/DLinear.py", "exp/report/plots.py"):
         Path(name).write_text(Path(name).read_text() + "\nEDITED = True\n")
-    assert "[1/1] DLinear" in process(*line, command=(sys.executable, "run.py")).out
+    again = process(*line, "--skip_test", command=(sys.executable, "run.py"))
+    assert again.status == 0 and "[1/1] DLinear" in again.out
+    assert all(record["mse"] for record in records().values())  # the same weights keep their test
 
 
 def test_failures_are_reported_and_stop_nothing_else(compare, checkout, table):
     checkout("Raises", forward="1 / 0")
     folder = checkout("Dies", top="import os", forward="os.kill(os.getpid(), 9)")
-    models = ("Raises", "Dies", "DLinear --learning_rate 1e30", "Naive")
+    checkout("Typo", top="def (")
+    models = ("Typo", "Raises", "Dies", "DLinear --learning_rate 1e30", "Naive")
     run = compare("--model_dir", folder, "--models", *models, "--pred_lens", 12, 500)
-    assert run.status == 1 and "7 run(s) failed" in run.err
+    assert run.status == 1 and "9 run(s) failed" in run.err
     assert list(table().model) == ["Naive"]
     report = Path("results/report/report.md").read_text()
     for cause in ("ZeroDivisionError", "died with status -9", "diverged", "needs about 5,000"):

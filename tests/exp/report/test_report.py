@@ -96,11 +96,25 @@ def test_a_mean_over_horizons_needs_all_of_them(train, cli):
     assert cells[0] == f"{np.mean(errors):.3f}" and cells[2:] == ["-", "-"]
 
 
+def test_options_that_differ_between_horizons_are_named_in_the_paper_too(train, cli):
+    train("--pred_len", 6)
+    train("--mixer", "none")
+    assert "GraphPatchTST (mixer)" in cli("report").out
+    assert re.search(r"^Options that differ.*GraphPatchTST \(mixer\)", written("tex"), re.MULTILINE)
+
+
+def test_seeds_with_two_labels_are_one_row(train, cli, table):
+    for seed, label in enumerate(("old", "new")):
+        train("--model", "Ridge", "--label", label, "--seed", seed)
+    cli("report")
+    assert table()[["model", "seeds"]].values.tolist() == [["new", 2]]
+
+
 def test_names_stay_text_in_every_format(train, cli, table, frame, tmp_path):
     file = tmp_path / "=a_b & <i>.csv"
     frame.assign(more=frame.heat**2).set_axis(["when", *NASTY], axis=1).to_csv(file, index=False)
     for seed, label in enumerate(NASTY):
-        train("--data_path", file, f"--label={label}", "--seed", seed)
+        train("--data_path", file, f"--label={label}", "--d_ff", seed + 1)
     assert cli("report").status == 0
 
     page = Page("results/report/report.html")
@@ -115,7 +129,12 @@ def test_names_stay_text_in_every_format(train, cli, table, frame, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_with_booktabs_alone(train, cli):
-    for model, label in zip(("Naive", "Ridge", "DLinear"), ("[a] *b", *NASTY[:2]), strict=True):
+    labels = {
+        "Naive": "[a] *b_ 温 -- °C",
+        "Ridge": NASTY[1],
+        "GraphPatchTST": "GraphPatchTST mixer=none",
+    }
+    for model, label in labels.items():
         train("--model", model, "--label", label, "--itr", 2)
     cli("report")
     body = r"\usepackage{booktabs}\begin{document}\input{results/report/report}\end{document}"
@@ -123,7 +142,7 @@ def test_the_latex_compiles_with_booktabs_alone(train, cli):
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, input=b""
     )
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout.decode()
 
 
 def test_a_single_run_gets_its_plots(train):

@@ -66,6 +66,14 @@ def test_a_model_can_read_the_data_with_tslibs_loader(train, checkout, csv):
     assert train("--model_dir", checkout("Reads", init=read), "--model", "Reads").status == 0
 
 
+def test_a_model_gets_options_of_its_own(train, checkout):
+    init = "assert (configs.depth, configs.sizes, configs.kind) == (3, [8, 4], 'wide')"
+    flags = ("--model_dir", checkout("Own", init=init), "--model", "Own", "--model_args")
+    assert "--model_args" not in train(*flags, "depth=3 sizes=[8,4] kind=wide").out
+    assert train(*flags, "depth=3 sizes=[8,4] kind=wide").status == 0
+    assert "not 'seq_len'" in train(*flags, "seq_len=3").error
+
+
 def test_complex_weights_and_writes_to_the_input_are_allowed(train, checkout):
     init = "self.w = torch.nn.Parameter(torch.ones(1, dtype=torch.cfloat))"
     folder = checkout("Odd", init=init, forward="x_enc = (x_enc.mul_(3) * self.w).real")
@@ -84,6 +92,9 @@ def test_a_flag_that_is_read_only_in_forward_is_not_called_unused(train, checkou
     [
         ({"top": "import absent_library.part"}, "needs absent_library, which is not installed"),
         ({"top": "from layers.Absent import X"}, "No module named 'layers.Absent'"),
+        ({"init": "configs.depth"}, "Give it as --model_args depth=VALUE"),
+        ({"forward": "return x_enc, None"}, "returned tuple"),
+        ({"forward": "return self.linear(x_enc.mT).mT.sigmoid().add_(1)"}, "the backward pass"),
         ({"top": "def ("}, "Broken.py is not valid Python"),
         ({"init": "assert False, 'too short'"}, "Broken.py, line 7: AssertionError: too short"),
         ({"forward": "x_enc.view(5, 7)"}, "Broken.py, line 10: RuntimeError: shape"),

@@ -23,10 +23,11 @@ def trials(*runs):
 
 
 def test_the_config_repeats_the_best_trial(tune, cli):
-    run = tune("--trials", 6, "--batch_size", 32)
+    run = tune("--trials", 6, "--batch_size", 32, "--seed", 7)
     assert "Searching learning_rate, moving_avg." in run.out
     errors = [float(error) for error, _ in trials(run)]
     assert min(errors) < errors[0]
+    assert yaml.safe_load(Path("best.yaml").read_text())["preset"] == "published"
     record = cli("--config", "best.yaml", "--no_plots").record
     assert record["val_mse"] == pytest.approx(min(errors), abs=5e-5) and record["mse"]
 
@@ -79,6 +80,7 @@ def test_a_tuned_config_is_a_row_of_a_grid(tune, compare, table):
         ("dropuot: [0]", "", "Did you mean dropout?"),
         ("", "", "names no option"),
         ("dropout: [0, 0.1]", "--model Naive", "reads none of the options"),
+        ("dropout: [0, 0.1]", "--output space.yaml", "the search space"),
         ("dropout: [0, 0.1]", "--trials 0", "--trials must be"),
         ("dropout: [0, 0.1]", "--output my.csv", "such as my.yaml"),
     ],

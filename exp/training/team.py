@@ -1,0 +1,67 @@
+"""The processes that `torchrun` starts for one run. Without it, the team is this process alone.
+
+Each batch is split among them, so `--batch_size` means the same however many there are.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from datetime import timedelta
+
+import torch
+from torch import Tensor, distributed, nn
+
+from exp.launcher import torchrun_processes
+
+PATIENCE = timedelta(hours=6)  # the others wait while the leader tests
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    """Join the team, if there is one. Only its leader is heard."""
+    with ExitStack() as stack:
+        if torchrun_processes() > 1:
+            if device.type == "cuda":
+                torch.cuda.set_device(device)
+            backend = "nccl" if device.type == "cuda" else "gloo"
+            distributed.init_process_group(backend, timeout=PATIENCE)
+            stack.callback(distributed.destroy_process_group)
+        if not is_leader():
+            stack.enter_context(redirect_stdout(io.StringIO()))
+            stack.enter_context(redirect_stderr(io.StringIO()))
+        yield
+
+
+def size() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def is_leader() -> bool:
+    return not distributed.is_initialized() or distributed.get_rank() == 0
+
+
+def own_part(starts: Tensor) -> Tensor:
+    """This process's windows among `starts`. There may be none."""
+    return starts if size() == 1 else starts.tensor_split(size())[distributed.get_rank()]
+
+
+def total(value: float, device: torch.device) -> float:
+    """The sum of each process's `value`."""
+    if size() == 1:
+        return value
+    distributed.all_reduce(summed := torch.tensor(value, dtype=torch.float64, device=device))
+    return summed.item()
+
+
+def in_step(model: nn.Module, *, has_idle_parameters: bool) -> nn.Module:
+    """`model`, with its gradients averaged over the team."""
+    if size() == 1:
+        return model
+    return nn.parallel.DistributedDataParallel(model, find_unused_parameters=has_idle_parameters)
+
+
+def share_buffers(model: nn.Module) -> None:
+    """Give all the leader's running statistics, so that they validate the model that it saves."""
+    for buffer in model.buffers() if size() > 1 else ():
+        distributed.broadcast(shared := buffer.contiguous(), src=0)
+        buffer.copy_(shared)

@@ -1,0 +1,61 @@
+"""Two gloo processes under torchrun, on loopback, against one process."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from torch.testing import assert_close
+
+TORCHRUN = "-m torch.distributed.run --nproc_per_node 2 --rdzv_backend c10d --rdzv_endpoint"
+TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2 --no_plots"
+
+
+@pytest.fixture
+def torchrun(process, root, csv):
+    local = ("127.0.0.1:0", "--local_addr", "127.0.0.1", root / "run.py")
+    command = (sys.executable, *TORCHRUN.split(), *local)
+    interface = "lo0" if sys.platform == "darwin" else "lo"
+    return lambda *flags: process(
+        *flags, "--data_path", csv, *TINY.split(), command=command, GLOO_SOCKET_IFNAME=interface
+    )
+
+
+def test_two_processes_train_what_one_does_and_write_once(torchrun, train):
+    # 385 windows in batches of 3: the shares differ, and in the last batch one is empty.
+    flags = ("--batch_size", 3, "--dropout", 0, "--e_layers", 2, "--no_use_gpu", "--loss", "MSE")
+    flags += ("--learning_rate", 1e-3, "--graph_lr", 1e-3)
+    two = torchrun(*flags)
+    record, weights, forecasts = two.record, two.weights, np.load(two.folder / "pred.npy")
+    assert two.out.count("Epoch 1/") == 1 and record["trained_on"]["processes"] == 2
+    assert Path("result_long_term_forecast.txt").read_text().count("mse:") == 1
+
+    one = train(*flags)
+    assert one.folder == two.folder and record["windows"] == 109
+    for key, curve in one.record["curves"].items():
+        assert record["curves"][key] == pytest.approx(curve, rel=1e-4)
+    assert_close(
+        weights["across_channels.0.A"], one.weights["across_channels.0.A"], atol=1e-3, rtol=0
+    )
+    assert forecasts == pytest.approx(np.load(one.folder / "pred.npy"), abs=1e-3)
+
+
+def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
+    run = torchrun("--model", "PatchTST", "--itr", 2, "--no_use_gpu")
+    csv.write_text(csv.read_text() + "\n")  # as another file, it is validated anew
+    again = cli("--is_training", 0, "--checkpoint", run.checkpoint, "--no_plots").record
+    assert again["val_mse"] == pytest.approx(run.record["val_mse"], rel=1e-6)
+
+
+def test_use_multi_gpu_prints_the_torchrun_line(train):
+    out = train("--use_multi_gpu", "--devices", "0,2", "--des", "two words").out
+    words = shlex.split(out.splitlines()[1])
+    assert words[:4] == ["CUDA_VISIBLE_DEVICES=0,2", "torchrun", "--nproc_per_node", "2"]
+    assert words[-1] == "two words" and "--use_multi_gpu" not in words
+
+
+def test_other_commands_refuse_torchrun(cli, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    assert "Start compare without it" in cli("compare").error
