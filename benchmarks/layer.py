@@ -7,12 +7,13 @@ import argparse
 import os
 import runpy
 import statistics
-import time
-from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 
+from benchmarks.measure import median_seconds, print_header, print_row, product_rate
 from graphmixer import HierarchicalGraphMixer
 
 SHAPES = [  # B, C, N, D
@@ -25,33 +26,38 @@ SHAPES = [  # B, C, N, D
     (16, 321, 12, 64),
     (128, 21, 4, 64),
 ]
-WARM_UP_ROUNDS = 2
-
-Step = Callable[[nn.Module, Tensor], None]
+OTHER_SHAPES = [  # not looked at while tuning
+    (64, 8, 6, 256),
+    (8, 14, 64, 128),
+    (32, 11, 24, 32),
+    (24, 40, 21, 96),
+    (4, 862, 8, 64),
+    (256, 7, 8, 48),
+]
 
 
 def train_step(layer: nn.Module, z: Tensor) -> None:
-    layer.zero_grad()
+    layer.train().zero_grad()
     layer(z.detach().requires_grad_()).backward(z)
 
 
 @torch.no_grad()
 def infer(layer: nn.Module, z: Tensor) -> None:
-    layer(z)
+    layer.eval()(z)
 
 
-def median_seconds(step: Step, layers: list[nn.Module], z: Tensor, rounds: int) -> list[float]:
-    """The layers take turns, so that a change in the machine's load hits all of them."""
-    seconds: list[list[float]] = [[] for _ in layers]
-    for _ in range(WARM_UP_ROUNDS + rounds):
-        for layer, times in zip(layers, seconds, strict=True):
-            layer.train(step is train_step)
-            started = time.perf_counter()
-            step(layer, z)
-            if not z.is_cpu:
-                torch.accelerator.synchronize()
-            times.append(time.perf_counter() - started)
-    return [statistics.median(times[WARM_UP_ROUNDS:]) for times in seconds]
+def peak_bytes(layer: nn.Module, z: Tensor) -> int:
+    """Of the tensors that a training step holds at one time, by the allocator's own events."""
+    layer.zero_grad()
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        train_step(layer, z)
+    events = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]  # type: ignore[union-attr]
+    return max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())))
+
+
+def products(B: int, C: int, N: int, D: int) -> int:
+    """The operations in our forward pass's matrix products. Training has three times as many."""
+    return 4 * B * C * N * D * (D + min(5, C - 1) * N) + 4 * D**3
 
 
 def main() -> None:
@@ -64,28 +70,35 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--shape", type=int, nargs=4, action="append", metavar=tuple("BCND"))
+    parser.add_argument("--other", action="store_true", help="shapes that it was not tuned on")
     args = parser.parse_args()
     if not args.reference:
         parser.error("name the reference layer's file with --reference")
     reference_class = runpy.run_path(args.reference)["HierarchicalGraphMixer"]
 
-    print(f"torch {torch.__version__}, {args.device}, {torch.get_num_threads()} threads, fp32\n")
-    print("| B, C, N, D | training, ms | reference | ratio | inference, ms | reference | ratio |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    ratios: dict[Step, list[float]] = {train_step: [], infer: []}
-    for B, C, N, D in args.shape or SHAPES:
+    rate = product_rate(args.device)
+    print(f"torch {torch.__version__}, {args.device}, {torch.get_num_threads()} threads, fp32")
+    print(f"A large matrix product runs at {rate / 1e9:.0f} GFLOP/s.\n")
+    columns = ("ms", "ratio", "of the limit")
+    print_header(
+        "B, C, N, D", *(f"{s}, {c}" for s in ("training", "inference") for c in columns), "memory"
+    )
+    ratios: list[list[float]] = [[], []]
+    for shape in args.shape or (OTHER_SHAPES if args.other else SHAPES):
         torch.manual_seed(0)
+        _, C, _, D = shape
         layers = [make(C, D).to(args.device) for make in (HierarchicalGraphMixer, reference_class)]
         layers[0].load_state_dict(layers[1].state_dict())
-        z = torch.randn(B, C, N, D, device=args.device)
-        row = f"| {B}, {C}, {N}, {D} |"
-        for step, so_far in ratios.items():
-            ours, theirs = median_seconds(step, layers, z, args.rounds)
+        z, cells = torch.randn(*shape, device=args.device), []
+        for step, passes, so_far in zip((train_step, infer), (3, 1), ratios, strict=True):
+            ours, theirs = median_seconds([partial(step, each, z) for each in layers], args.rounds)
             so_far.append(theirs / ours)
-            row += f" {ours * 1e3:.1f} | {theirs * 1e3:.1f} | {theirs / ours:.1f} |"
-        print(row, flush=True)
-    means = "".join(f" | | {statistics.geometric_mean(r):.1f} |" for r in ratios.values())
-    print(f"| geometric mean |{means}")
+            share = passes * products(*shape) / ours / rate
+            cells += [f"{ours * 1e3:.1f}", f"{theirs / ours:.1f}", f"{share:.0%}"]
+        memory = peak_bytes(layers[0], z) / peak_bytes(layers[1], z)
+        print_row(", ".join(map(str, shape)), *cells, f"{memory:.2f}")
+    means = (cell for each in ratios for cell in ("", f"{statistics.geometric_mean(each):.1f}", ""))
+    print_row("geometric mean", *means, "")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Batches of sliding windows over a series that sits on the device."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import torch
@@ -16,22 +16,26 @@ from data_provider.time_marks import time_marks
 
 class Batch(NamedTuple):
     x_enc: Tensor  # [B, L, C]
-    x_mark_enc: Tensor  # [B, L, marks]
-    x_dec: Tensor  # [B, label_len + H, C]: known rows, then zeros
-    x_mark_dec: Tensor  # [B, label_len + H, marks]
+    x_mark_enc: Tensor | None  # [B, L, marks]
+    x_dec: Tensor | None  # [B, label_len + H, C]: known rows, then zeros
+    x_mark_dec: Tensor | None  # [B, label_len + H, marks]
     clock: Tensor | None  # [B]: the time of the first row, in steps
     target: Tensor  # [B, H, C]
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Every run of `seq_len + pred_len` rows, at stride 1."""
+    """Every run of `seq_len + pred_len` rows, at stride 1.
+
+    A batch keeps the series' layout in memory. It leaves out the marks if there are none, and the
+    decoder's input if there is no `label_len`.
+    """
 
     values: Tensor  # [rows, C]
-    marks: Tensor  # [rows, marks]
+    marks: Tensor | None  # [rows, marks]
     clock: Tensor | None  # [rows]; None for a series by row number
     seq_len: int
-    label_len: int
+    label_len: int | None
     pred_len: int
 
     @classmethod
@@ -62,17 +66,26 @@ class Windows:
         starts = torch.arange(len(self)) if starts is None else starts
         return map(self.batch, starts.to(self.values.device).split(size))
 
+    def by_channel(self) -> Self:
+        """With each channel's steps side by side in memory, for a model that works along time."""
+        return replace(self, values=self.values.T.contiguous().T)
+
     def batch(self, starts: Tensor) -> Batch:
-        L, H = self.seq_len, self.pred_len
-        label = L - self.label_len
-        rows = starts[:, None] + torch.arange(L + H, device=starts.device)  # [B, L + H]
-        # An embedding is the gather that copies whole rows.
-        values, marks = F.embedding(rows, self.values), F.embedding(rows, self.marks)
-        return Batch(
-            x_enc=values[:, :L].contiguous(),
-            x_mark_enc=marks[:, :L].contiguous(),
-            x_dec=F.pad(values[:, label:L], (0, 0, 0, H)),
-            x_mark_dec=marks[:, label:].contiguous(),
-            clock=None if self.clock is None else self.clock[starts],
-            target=values[:, L:],
-        )
+        L, H, known = self.seq_len, self.pred_len, self.label_len
+        x_enc, target = _cut(self.values, starts, L), _cut(self.values[L:], starts, H)
+        marks = None if self.marks is None else _cut(self.marks, starts, L)
+        x_dec = x_mark_dec = None
+        if known is not None:
+            x_dec = F.pad(x_enc[:, L - known :], (0, 0, 0, H))
+        if known is not None and self.marks is not None:
+            x_mark_dec = _cut(self.marks[L - known :], starts, known + H)
+        clock = None if self.clock is None else self.clock.index_select(0, starts)
+        return Batch(x_enc, marks, x_dec, x_mark_dec, clock, target)
+
+
+def _cut(series: Tensor, starts: Tensor, length: int) -> Tensor:
+    """`[B, length, columns]`, copied in the order in which `series` lies in memory."""
+    windows = series.unfold(0, length, 1)  # [rows, columns, length]
+    if series.is_contiguous():
+        return windows.mT.index_select(0, starts)
+    return windows.index_select(0, starts).mT

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 
 from data_provider.errors import InputError
 from exp import commands
-from exp.allocator import keep_freed_memory
 from exp.config.flags import COMMANDS
 from exp.failure import explain
 from exp.launcher import torchrun_processes
+from exp.process import tune_process
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        tune_process()
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log file should keep up, in any encoding
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
-    keep_freed_memory()
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "run"
     try:
         if command != "run" and torchrun_processes() > 1:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 
 import torch
@@ -46,7 +47,8 @@ class Exp_Basic:
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
         # A model that is fitted in closed form has parameters too, though none is trained.
         self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
-        self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
+        self._inputs = inspect.signature(self.model.forward).parameters
+        self._takes_clock = "clock" in self._inputs
         if self._takes_clock and config.cycle and data.time_step is None:
             raise InputError(
                 f"--cycle {config.cycle} needs dates to tell the phase, and {data.table.name} has "
@@ -68,7 +70,16 @@ class Exp_Basic:
     def windows(self, part: Part) -> Windows:
         c = self.config
         lengths = (c.seq_len, c.label_len or 0, c.pred_len)
-        return Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
+        windows = Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
+        if self._does_without("x_mark_enc", "freq"):
+            windows = replace(windows, marks=None)
+        if self._does_without("x_dec", "label_len"):
+            windows = replace(windows, label_len=None)
+        return windows.by_channel() if getattr(self.model, "by_channel", False) else windows
+
+    def _does_without(self, argument: str, option: str) -> bool:
+        is_optional = argument in self._inputs and self._inputs[argument].default is None
+        return is_optional and option in getattr(self.model, "ignored_options", ())
 
     @cached_property
     def validation(self) -> Windows:
@@ -82,8 +93,9 @@ class Exp_Basic:
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{self.config.model} returned {found}; expected a tensor [B, H, C].")
-        forecast = output[:, -self.config.pred_len :, self.targets].float()
-        target = batch.target[:, :, self.targets]
+        forecast, target = output.float(), batch.target[..., self.targets]
+        if forecast.shape != target.shape:  # a slice's gradient is a copy, so only where needed
+            forecast = forecast[:, -self.config.pred_len :, self.targets]
         if forecast.shape != target.shape:  # a loss would broadcast them
             raise InputError(
                 f"{self.config.model} forecast the shape {list(forecast.shape)}; "
@@ -115,7 +127,8 @@ class Exp_Basic:
         if self.config.model_dir:  # some of TSlib's models mix the windows of a batch
             return self.config.batch_size
         budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
-        return max(1, budget // self._largest_output())
+        # A batch that is small beside the weights would spend its time on loading them.
+        return max(1, max(budget, self.size) // self._largest_output())
 
     def same_random_numbers_after(self) -> AbstractContextManager[None]:
         return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])

@@ -16,9 +16,9 @@ class Dropout(nn.Module):
     elements of a mask are still independent, and each meets 2¹⁸ independent draws over time.
     """
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, *, inplace: bool = False) -> None:
         super().__init__()
-        self.rate = rate
+        self.rate, self.inplace = rate, inplace
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
@@ -27,7 +27,8 @@ class Dropout(nn.Module):
             return F.dropout(x, self.rate)
         size, offset = x.numel(), int(torch.randint(OFFSETS, ()))
         masks = _long_mask(OFFSETS + (1 << size.bit_length()), self.rate, x.dtype)
-        return x * masks[offset : offset + size].view(x.shape)
+        mask = masks[offset : offset + size].view(x.shape)
+        return x.mul_(mask) if self.inplace else x * mask
 
 
 @lru_cache(maxsize=16)

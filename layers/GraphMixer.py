@@ -1,14 +1,17 @@
 """Attention across channels, along a sparse learned graph. docs/layer.md has the mathematics."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from layers.ChannelGraph import choose_edges
+from layers.NeighbourAttention import LN2, Neighbours
 
 # On a CPU the batch is worked through in pieces whose largest temporary has about this many
 # elements. Larger ones miss the cache, and the allocator maps fresh pages for each.
-PIECE_ELEMENTS = 1 << 21
+PIECE_ELEMENTS = 1 << 20
 
 
 class HierarchicalGraphMixer(nn.Module):
@@ -86,15 +89,26 @@ class HierarchicalGraphMixer(nn.Module):
             return self.norm(z).to(z.dtype)
 
         # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve as keys as they are.
-        key = self.k_proj.weight * self.dim**-0.5
-        queries = F.linear(z, key.T @ self.q_proj.weight, self.q_proj.bias @ key)  # [B, C, N, D]
-        heard = _attend(queries, z.to(queries.dtype), *self._edges(noisy=self.training))
-        # `heard` is a mean of patches whose weights sum to one, so Wv and its bias can come after.
-        value = self.out_proj.weight @ self.v_proj.weight
-        message = F.linear(heard, value, self.out_proj(self.v_proj.bias))  # [B, C, N, D]
-        if self.gate:
-            message = message * self.se(z.mean(2, keepdim=True))  # gate: [B, C, 1, 1]
-        return self.norm(z + message).to(z.dtype)
+        key = self.k_proj.weight * (self.dim**-0.5 / LN2)
+        query = key.T @ self.q_proj.weight, self.q_proj.bias @ key
+        # What is heard is a mean of patches whose weights sum to one, so Wv can come after.
+        value = self.out_proj.weight @ self.v_proj.weight, self.out_proj(self.v_proj.bias)
+        neighbours = Neighbours(*self._edges(noisy=self.training), z.shape[0], query[0].dtype)
+
+        def mix(z: Tensor) -> Tensor:
+            message = F.linear(neighbours.attend(F.linear(z, *query), z), *value)  # [B, C, N, D]
+            if self.gate:
+                message = message * self.se(z.mean(2, keepdim=True))  # gate: [B, C, 1, 1]
+            return self.norm(message.to(z.dtype).add_(z)).to(z.dtype)
+
+        if (pieces := self._pieces(z)) <= 1:
+            return mix(z)
+        if torch.is_grad_enabled():
+            return torch.cat([mix(piece) for piece in z.chunk(pieces)])
+        mixed = z.new_empty(z.shape)  # each piece is copied while it is in the cache
+        for piece, place in zip(z.chunk(pieces), mixed.chunk(pieces), strict=True):
+            place.copy_(mix(piece))
+        return mixed
 
     @torch.no_grad()
     def graph(self) -> tuple[Tensor, Tensor]:
@@ -108,20 +122,8 @@ class HierarchicalGraphMixer(nn.Module):
         logits = self.A * self.logit_scale
         return choose_edges(logits, self.k, self.tau_fw, self.tau_bw, noisy=noisy)
 
-
-def _attend(queries: Tensor, z: Tensor, sources: Tensor, weights: Tensor) -> Tensor:
-    """Attend to each neighbour's patches, and take the weighted mean over the neighbours."""
-    B, C, N, D = z.shape
-    K = sources.shape[1]
-    if z.is_cpu and not torch.compiler.is_compiling():
-        piece = max(1, PIECE_ELEMENTS // max(1, C * K * N * max(N, D)))
-        if piece < B:
-            pieces = zip(queries.split(piece), z.split(piece), strict=True)
-            return torch.cat([_attend(q, p, sources, weights) for q, p in pieces])
-
-    # A gather along the first axis copies whole rows, and its gradient adds whole rows.
-    rows = (torch.arange(B, device=z.device)[:, None] * C + sources.flatten()).flatten()
-    patches = z.reshape(B * C, N * D).index_select(0, rows).view(B * C, K * N, D)
-    scores = queries.reshape(B * C, N, D) @ patches.mT  # [B·C, N, K·N]
-    attention = scores.view(B, C, N, K, N).softmax(-1) * weights.view(C, 1, K, 1)
-    return (attention.view(B * C, N, K * N) @ patches).view(B, C, N, D)
+    def _pieces(self, z: Tensor) -> int:
+        if not z.is_cpu or torch.compiler.is_compiling():
+            return 1
+        B, C, N, D = z.shape  # a piece of under 2D patches would mostly move weights
+        return min(math.ceil(B * C * N * self.k * max(N, D) / PIECE_ELEMENTS), B * C * N // (2 * D))

@@ -25,31 +25,32 @@ class TransformerLayer(nn.Module):
         super().__init__()
         if n_heads > dim:
             raise ValueError(f"n_heads {n_heads} is more than d_model {dim}. Use fewer heads.")
-        self.n_heads = n_heads
-        width = dim // n_heads * n_heads
+        self.n_heads, self.head_dim = n_heads, dim // n_heads
+        width = n_heads * self.head_dim
         self.qkv = nn.Linear(dim, 3 * width)
         self.out = nn.Linear(width, dim)
-        self.dropout, self.inner_dropout = Dropout(dropout), Dropout(inner_dropout)
+        self.dropout = Dropout(dropout, inplace=True)
+        self.attention_dropout = Dropout(inner_dropout)
         self.feed_forward = nn.Sequential(
             nn.Linear(dim, hidden),
-            nn.Sequential(activation(), self.inner_dropout),
+            nn.Sequential(activation(), Dropout(inner_dropout, inplace=activation is nn.GELU)),
             nn.Linear(hidden, dim),
         )
         self.attention_norm = nn.LayerNorm(dim)
         self.feed_forward_norm = nn.LayerNorm(dim)
 
     def forward(self, z: Tensor) -> Tensor:
-        z = self.attention_norm(z + self.dropout(self._attend(z)))
-        return self.feed_forward_norm(z + self.dropout(self.feed_forward(z)))
+        tokens = z.flatten(0, -2)  # [T, D], which spares each linear layer two reshapes
+        tokens = self.attention_norm(tokens + self.dropout(self._attend(tokens, z.shape[-2])))
+        tokens = self.feed_forward_norm(tokens + self.dropout(self.feed_forward(tokens)))
+        return tokens.view(z.shape)
 
-    def _attend(self, z: Tensor) -> Tensor:
-        q, k, v = (
-            part.unflatten(-1, (self.n_heads, -1)).transpose(-3, -2)  # [..., heads, N, D / heads]
-            for part in self.qkv(z).chunk(3, dim=-1)
-        )
-        attention = (q @ k.mT * q.shape[-1] ** -0.5).softmax(-1)  # [..., heads, N, N]
-        mixed = self.inner_dropout(attention) @ v
-        return self.out(mixed.transpose(-3, -2).flatten(-2))  # [..., N, D]
+    def _attend(self, tokens: Tensor, N: int) -> Tensor:
+        heads = self.qkv(tokens).view(-1, N, 3, self.n_heads, self.head_dim).unbind(2)
+        q, k, v = (part.transpose(1, 2).flatten(0, 1) for part in heads)  # [T/N · heads, N, width]
+        attention = (q.bmm(k.mT) * self.head_dim**-0.5).softmax(-1)  # [T/N · heads, N, N]
+        mixed = self.attention_dropout(attention).bmm(v).view(-1, self.n_heads, N, self.head_dim)
+        return self.out(mixed.transpose(1, 2).reshape(-1, self.out.in_features))
 
 
 def encoder(configs: Any) -> nn.Sequential:

@@ -21,6 +21,6 @@ class Model(WindowForecaster):
             nn.init.constant_(layer.weight, 1 / configs.seq_len)
 
     def forecast(self, x: Tensor) -> Tensor:
-        padded = F.pad(x, (self.span // 2, self.span // 2), mode="replicate")
-        trend = padded.unfold(-1, self.span, 1).mean(-1)  # [B, C, L]
+        running = F.pad(x, (self.span // 2 + 1, self.span // 2), mode="replicate").cumsum(-1)
+        trend = (running[..., self.span :] - running[..., : -self.span]) / self.span  # [B, C, L]
         return self.remainder(x - trend) + self.trend(trend)  # [B, C, H]

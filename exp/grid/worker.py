@@ -22,11 +22,11 @@ from tqdm import tqdm
 
 from data_provider.errors import InputError
 from data_provider.table import Table
-from exp.allocator import keep_freed_memory
 from exp.config.options import Config
 from exp.data import make_dataset
 from exp.failure import explain
 from exp.grid.plan import Job
+from exp.process import tune_process
 from exp.sources import code_version
 
 # A fork server imports the libraries once, and each run then starts in milliseconds.
@@ -84,7 +84,7 @@ def _work(job: Job, table: Table, share: Share, folder: str, pipe: Connection) -
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, which removes partial files
     threading.Thread(target=_end_with_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
-    keep_freed_memory()
+    tune_process()
     os.chdir(folder)
     started, failure = time.perf_counter(), None
     bars = sys.stderr if share.places == 1 else io.StringIO()

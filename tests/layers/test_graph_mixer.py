@@ -4,6 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from benchmarks.layer import peak_bytes
 from graphmixer import HierarchicalGraphMixer
 from layers import GraphMixer
 
@@ -88,6 +89,48 @@ def test_a_batch_in_pieces_equals_the_batch_in_one(monkeypatch):
     whole = output_and_gradients(layer, z, seed=1)
     monkeypatch.setattr(GraphMixer, "PIECE_ELEMENTS", 3 * 4 * 2 * 3 * 8)  # three windows
     assert_close(output_and_gradients(layer, z, seed=1), whole)
+    with torch.no_grad():
+        assert_close(layer.eval()(z), plain(layer, z))
+
+
+@pytest.mark.parametrize("size", [1, 30])  # the larger one overflows a softmax that is not shifted
+@pytest.mark.parametrize("shape", [(2, 4, 3, 8), (2, 4, 9, 4)])  # attention kept, and recomputed
+def test_first_and_second_derivatives_are_those_of_the_plain_formula(shape, size):
+    layer = randomised(HierarchicalGraphMixer(4, shape[3], k=2)).double().eval()
+    z, direction = torch.randn(2, *shape, dtype=torch.float64)
+    z, weight = (size * z).requires_grad_(), layer.q_proj.weight
+
+    def derivatives(forward):
+        first = torch.autograd.grad(forward(z), (z, weight), direction)
+        (slope,) = torch.autograd.grad(forward(z), z, direction, create_graph=True)
+        return first, torch.autograd.grad(slope.square().sum(), (z, weight))
+
+    assert_close(derivatives(layer), derivatives(lambda z: plain(layer, z)))
+
+
+def test_an_edge_whose_weight_underflows_keeps_the_references_gradient(reference_class):
+    reference, layer = (
+        randomised(reference_class(4, 8, 3, 0.01)),
+        HierarchicalGraphMixer(4, 8, 3, 0.01),
+    )
+    layer.load_state_dict(reference.state_dict())
+    z = torch.randn(2, 4, 3, 8)
+    ours, theirs = (output_and_gradients(each, z, seed=0) for each in (layer, reference))
+    assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+def test_it_exports_with_a_free_batch_size():
+    layer, z = randomised(HierarchicalGraphMixer(4, 8, k=2)).eval(), torch.randn(5, 4, 3, 8)
+    free = ({0: torch.export.Dim("B")},)
+    assert_close(torch.export.export(layer, (z[:2],), dynamic_shapes=free).module()(z), layer(z))
+
+
+def test_training_needs_under_half_the_references_memory(reference_class):
+    z = torch.randn(32, 21, 12, 64)
+    ours, theirs = (
+        peak_bytes(make(21, 64), z) for make in (HierarchicalGraphMixer, reference_class)
+    )
+    assert ours < 0.5 * theirs
 
 
 def test_evaluation_is_free_of_noise_and_of_the_batch():

@@ -1,0 +1,105 @@
+"""Each channel's patches attend to each neighbour's, with a softmax for every neighbour.
+
+Scores are in bits, so the softmax is one of powers of two, which cost half as much as those of e.
+Batch and channels form one axis here, of R = B·C rows.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+LN2 = math.log(2)
+SAFE_SUM = 2.0**40  # of a softmax's powers. Within it and its inverse, none has left the range.
+KEEP = 4  # attention of more than this many times the input's size is computed again, not kept
+
+
+class Neighbours:
+    """The edges `[C, K]`, laid out once for batches of up to `batch` windows."""
+
+    def __init__(self, sources: Tensor, weights: Tensor, batch: int, dtype: torch.dtype) -> None:
+        C, K = sources.shape
+        self.dtype = torch.float32 if dtype == torch.float16 else dtype  # for its range
+        first_rows = torch.arange(batch, device=sources.device)[:, None] * C
+        self.rows = (first_rows + sources.flatten()).flatten()  # [R·K]
+        # The backward pass divides by a weight, so none may be zero.
+        lift = (torch.finfo(self.dtype).eps ** 2 - weights.detach()).clamp(min=0)
+        self.weights = (weights + lift).to(self.dtype).view(C, 1, K, 1)
+
+    def attend(self, queries: Tensor, z: Tensor) -> Tensor:
+        """`[B, C, N, D]`: the weighted mean of what `queries` hear from their neighbours in `z`."""
+        rows = self.rows[: z.shape[0] * self.weights.numel()]
+        tensors = [tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z)]  # [R, N, D]
+        by_hand = torch.is_grad_enabled() and not torch.compiler.is_compiling()
+        with torch.autocast(z.device.type, enabled=False):
+            heard, _ = (_Attend.apply if by_hand else _attend)(*tensors, rows, self.weights)
+        return heard.view(z.shape).to(queries.dtype)
+
+
+def _attend(queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    patches = _gather(z, rows, weights)
+    attention = _attention(queries, patches, weights)
+    return attention.bmm(patches), attention
+
+
+class _Attend(torch.autograd.Function):
+    """Keeps its inputs, where autograd would keep K copies of them and each step of the softmax."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Tensor) -> tuple[Tensor, None]:
+        heard, attention = _attend(*inputs)
+        is_small = attention.numel() <= KEEP * heard.numel()
+        ctx.save_for_backward(*inputs, attention if is_small else None)
+        return heard, None
+
+    @staticmethod
+    def backward(ctx: Any, d_heard: Tensor, _: None) -> tuple[Tensor, Tensor, None, Tensor]:
+        queries, z, rows, weights, attention = ctx.saved_tensors
+        patches, d_heard = _gather(z, rows, weights), d_heard.contiguous()
+        if attention is None or torch.is_grad_enabled():  # a second derivative needs its graph
+            attention = _attention(queries, patches, weights)
+        product = _by_neighbour(d_heard.bmm(patches.mT).mul_(attention), weights)
+        d_weights = product.sum(-1, keepdim=True) / weights  # [B, C, N, K, 1]
+        product.addcmul_(attention.view(product.shape), d_weights, value=-1)
+        d_scores = product.view(attention.shape)  # but for a factor of ln 2
+        d_queries = d_scores.bmm(patches).mul_(LN2)
+        del patches  # their gradient takes their place
+        d_patches = attention.mT.bmm(d_heard).baddbmm_(d_scores.mT, queries, alpha=LN2)
+        del attention, product, d_scores
+        d_z = z.new_zeros(z.shape).flatten(1)
+        d_z.index_add_(0, rows, d_patches.view(len(rows), d_z.shape[1]))
+        return d_queries, d_z.view(z.shape), None, d_weights.sum_to_size(weights.shape)
+
+
+def _attention(queries: Tensor, patches: Tensor, weights: Tensor) -> Tensor:
+    """`[R, N, K·N]`: each neighbour's softmax, times its weight."""
+    # Powers seldom need their largest taken out. Only a CPU can look at them without waiting.
+    can_look = queries.is_cpu and queries.numel() and not torch.compiler.is_compiling()
+    for is_shifted in (False, True) if can_look else (True,):
+        scores = _by_neighbour(queries.bmm(patches.mT), weights)
+        if is_shifted:
+            scores = scores - scores.detach().amax(-1, keepdim=True)
+        sums = scores.exp2_().sum(-1, keepdim=True)
+        if is_shifted or _is_safe(sums):
+            break
+    scale = weights / sums
+    return (
+        (scores * scale if torch.is_grad_enabled() else scores.mul_(scale)).flatten(3).flatten(0, 1)
+    )
+
+
+def _is_safe(sums: Tensor) -> bool:
+    low, high = sums.detach().aminmax()
+    return low.item() > 1 / SAFE_SUM and high.item() < SAFE_SUM
+
+
+def _gather(z: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """`[R, K·N, D]`. A gather along the first axis copies whole rows."""
+    R, N, D = z.shape
+    return z.flatten(1).index_select(0, rows).view(R, weights.shape[2] * N, D)
+
+
+def _by_neighbour(scores: Tensor, weights: Tensor) -> Tensor:
+    (R, N, _), (C, _, K, _) = scores.shape, weights.shape
+    return scores.view(R // C, C, N, K, N)
