@@ -51,7 +51,7 @@ def peak_bytes(layer: nn.Module, z: Tensor) -> int:
     layer.zero_grad()
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         train_step(layer, z)
-    events = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]  # type: ignore[union-attr]
+    events = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]
     return max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())))
 
 

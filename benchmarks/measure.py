@@ -1,10 +1,8 @@
 """What the benchmarks share: timing in turns, and this machine's limits."""
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +11,13 @@ from typing import NamedTuple
 import torch
 
 RUN = (sys.executable, str(Path(__file__).parents[1] / "run.py"))
+# A process inherits its parent's peak memory, so a small one starts the command.
+WATCH = """
+import resource, subprocess, sys, time
+started, status = time.perf_counter(), subprocess.call(sys.argv[1:])
+print("\\n", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 class Process(NamedTuple):
@@ -43,16 +48,17 @@ def product_rate(device: str = "cpu") -> float:
 
 def run(command: Sequence[object], folder: Path, status: int = 0) -> Process:
     """A whole process, from its start to its end."""
-    with tempfile.TemporaryFile("w+") as log:
-        started = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
-        _, ending, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(ending)
-        log.seek(0)
-        output = log.read()
-    if child.returncode != status:
-        raise SystemExit(f"{command} failed:\n{output}")
-    return Process(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 977), output)
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", WATCH, *map(str, command)],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    output, _, figures = done.stdout.rstrip().rpartition("\n")
+    if done.returncode != status:
+        raise SystemExit(f"{command} failed:\n{output}\n{done.stderr}")
+    seconds, peak = map(float, figures.split())
+    return Process(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, output)
 
 
 def print_header(*names: str) -> None:

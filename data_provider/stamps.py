@@ -78,10 +78,12 @@ def _formats(example: str) -> list[str]:
 def _parse(text: pd.Series, formats: list[str], file: str) -> pd.Series:
     """Dates in the reading that fits the whole column."""
     try:
-        readings = {
-            form: pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-            for form in formats
-        }
+        readings = {}
+        for form in formats:
+            dates = pd.to_datetime(text, format=form, errors="coerce", utc=True)
+            readings[form] = dates.dt.tz_localize(None)
+            if form == "ISO8601" and dates.notna().all():  # which has no other reading
+                break
     except (ValueError, re.error) as error:
         raise InputError(f"--date_format {formats[0]!r} is not a date format: {error}") from None
     fitting = {form: dates for form, dates in readings.items() if dates.notna().all()}

@@ -128,7 +128,7 @@ class Exp_Basic:
             return self.config.batch_size
         budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
         # A batch that is small beside the weights would spend its time on loading them.
-        return max(1, max(budget, self.size) // self._largest_output())
+        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self._largest_output())
 
     def same_random_numbers_after(self) -> AbstractContextManager[None]:
         return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])

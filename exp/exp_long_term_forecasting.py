@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from exp.metrics import Errors, RelativeErrors
 from exp.training import team
 from exp.training.history import History
 from exp.training.trainer import Trainer
+from layers.GraphMixer import HierarchicalGraphMixer
 from models.Naive import Model as Naive
 from models.SeasonalNaive import Model as SeasonalNaive
 
@@ -76,7 +78,7 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         self.model.eval()
         windows, units = self.windows("test"), self.units(inverse=self.config.inverse)
         naive = self._naive_models()
-        model = Errors(len(windows), self.config.pred_len, units)
+        model = Errors(len(windows), self.config.pred_len, units, by_step=True)
         baselines = {name: Errors(len(windows), self.config.pred_len, units) for name in naive}
         relative, examples = RelativeErrors(units), Examples(windows, self.units(inverse=True))
         for batch in self._batches(windows, torch.arange(len(windows)), "Test"):
@@ -107,4 +109,8 @@ class Exp_Long_Term_Forecast(Exp_Basic):
 
     def _batches(self, windows: Windows, starts: Tensor, title: str) -> Iterator[Batch]:
         batches = starts.to(self.device).split(self.evaluation_size) if len(starts) else ()
-        return map(windows.batch, progress(batches, title))
+        with ExitStack() as held:
+            for module in self.model.modules():
+                if isinstance(module, HierarchicalGraphMixer):
+                    held.enter_context(module.graph_held())
+            yield from map(windows.batch, progress(batches, title))

@@ -11,40 +11,51 @@ Array = NDArray[np.float64]
 
 
 class Errors:
-    """Mean squared and absolute errors: by window, by step, by channel and over all.
+    """Mean squared and absolute errors: by window, by channel, over all, and by step if asked.
 
     Batches come in scaled units. The errors are in the units that `units` scales from.
     """
 
-    def __init__(self, windows: int, horizon: int, units: Scaler) -> None:
-        self._weights = np.stack([units.scale**2, units.scale])  # [2, C]: squared, absolute
+    def __init__(self, windows: int, horizon: int, units: Scaler, *, by_step: bool = False) -> None:
+        weights = np.stack([units.scale, units.scale**2])  # [2, C]: absolute, squared
+        self._weights = weights / horizon
+        self._largest = weights.max(1, keepdims=True)  # taken out, so that the rest fits float32
+        self._shares = torch.from_numpy(weights / self._largest).float() if by_step else None
         self._by_window = np.zeros((2, windows))
-        self._by_cell = np.zeros((2, horizon, len(units.scale)))  # summed over windows
+        self._by_channel = np.zeros_like(weights)  # these two are sums over windows
+        self._by_step = np.zeros((2, horizon))
         self.windows = 0
 
     def add(self, forecast: Tensor, target: Tensor) -> None:
-        error = forecast - target  # [B, H, C]
-        span = slice(self.windows, self.windows + len(error))
-        for i, size in enumerate((error.square(), error.abs())):
-            self._by_window[i, span] = (_array(size.mean(1)) * self._weights[i]).mean(1)
-            self._by_cell[i] += _array(size.sum(0)) * self._weights[i]
+        span = slice(self.windows, self.windows + len(target))
+        size = (target - forecast).mT  # [B, C, H]
+        for i, power in enumerate((Tensor.abs_, Tensor.square_)):
+            means = _array(power(size).sum(2)) * self._weights[i]  # [B, C]
+            self._by_window[i, span] = means.mean(1)
+            self._by_channel[i] += means.sum(0)
+            if self._shares is not None:
+                shares = self._shares[i].to(size.device).expand(len(size), 1, -1)
+                self._by_step[i] += _array(shares.bmm(size).sum((0, 1)))
         self.windows = span.stop
 
     @property
-    def mse(self) -> float:
+    def mae(self) -> float:
         return float(self._by_window[0].mean())
 
     @property
-    def mae(self) -> float:
+    def mse(self) -> float:
         return float(self._by_window[1].mean())
 
     def breakdown(self) -> dict[str, Array]:
-        cells = self._by_cell / self.windows  # [2, H, C]
-        axes = {"window": self._by_window, "step": cells.mean(2), "channel": cells.mean(1)}
+        axes = {
+            "window": self._by_window,
+            "step": self._by_step * self._largest / (self.windows * self._weights.shape[1]),
+            "channel": self._by_channel / self.windows,
+        }
         return {
             f"{kind}_by_{axis}": values[i]
             for axis, values in axes.items()
-            for i, kind in enumerate(("mse", "mae"))
+            for i, kind in enumerate(("mae", "mse"))
         }
 
 
@@ -57,7 +68,7 @@ class RelativeErrors:
         self._count = 0
 
     def add(self, forecast: Tensor, target: Tensor) -> None:
-        ratio = ((forecast - target) / (target + self._offset.to(target.device))).abs_()
+        ratio = (target - forecast).div_(target + self._offset.to(target.device)).abs_()
         self._sums += [ratio.sum().item(), ratio.square_().sum().item()]
         self._count += ratio.numel()
 

@@ -16,10 +16,10 @@ def choose_edges(
 
     The weights are a softmax at `tau_fw` that has the gradient of a softmax at `tau_bw`.
     """
-    if noisy:  # Gumbel noise turns the top k into a sample without replacement
-        logits = logits - torch.empty_like(logits).exponential_().log()
-    itself = torch.eye(len(logits), dtype=torch.bool, device=logits.device)
-    scores, sources = logits.masked_fill(itself, -math.inf).topk(k)  # [C, K]
+    # Gumbel noise turns the top k into a sample without replacement.
+    logits = logits - torch.empty_like(logits).exponential_().log_() if noisy else logits.clone()
+    logits.diagonal().fill_(-math.inf)
+    scores, sources = logits.topk(k)  # [C, K]
     sharp = (scores.detach() / tau_fw).softmax(-1)
     soft = (scores / tau_bw).softmax(-1)
     return sources, sharp + (soft - soft.detach())

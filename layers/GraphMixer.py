@@ -1,6 +1,8 @@
 """Attention across channels, along a sparse learned graph. docs/layer.md has the mathematics."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -60,6 +62,8 @@ class HierarchicalGraphMixer(nn.Module):
         self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
         self.tau_fw, self.tau_bw, self.gate, self.logit_scale = tau_fw, tau_bw, gate, logit_scale
 
+        self._held: tuple[Tensor, Tensor] | None = None
+
         self.A = nn.Parameter(torch.zeros(n_channel, n_channel))  # [target, source]
         self.se = nn.Sequential(
             nn.Linear(dim, dim // 4, bias=False),
@@ -115,10 +119,21 @@ class HierarchicalGraphMixer(nn.Module):
         """The edges that evaluation uses: sources and weights, each `[C, K]`, strongest first."""
         return self._edges(noisy=False)
 
+    @contextmanager
+    def graph_held(self) -> Iterator[None]:
+        """Within it, choose the edges of evaluation once. That takes a pass over all C² logits."""
+        self._held = self.graph()
+        try:
+            yield
+        finally:
+            self._held = None
+
     def extra_repr(self) -> str:
         return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}, gate={self.gate}"
 
     def _edges(self, *, noisy: bool) -> tuple[Tensor, Tensor]:
+        if self._held and not noisy:
+            return self._held
         logits = self.A * self.logit_scale
         return choose_edges(logits, self.k, self.tau_fw, self.tau_bw, noisy=noisy)
 

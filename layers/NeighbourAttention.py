@@ -30,11 +30,12 @@ class Neighbours:
     def attend(self, queries: Tensor, z: Tensor) -> Tensor:
         """`[B, C, N, D]`: the weighted mean of what `queries` hear from their neighbours in `z`."""
         rows = self.rows[: z.shape[0] * self.weights.numel()]
-        tensors = [tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z)]  # [R, N, D]
+        dtype, shape = queries.dtype, z.shape
+        queries, z = (tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z))  # [R, N, D]
         by_hand = torch.is_grad_enabled() and not torch.compiler.is_compiling()
         with torch.autocast(z.device.type, enabled=False):
-            heard, _ = (_Attend.apply if by_hand else _attend)(*tensors, rows, self.weights)
-        return heard.view(z.shape).to(queries.dtype)
+            heard, _ = (_Attend.apply if by_hand else _attend)(queries, z, rows, self.weights)
+        return heard.view(shape).to(dtype)
 
 
 def _attend(queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:

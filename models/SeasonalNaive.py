@@ -30,4 +30,5 @@ class Model(WindowForecaster):
         steps = torch.arange(self.pred_len, device=x.device)
         same_phase = self.seq_len - self.season + steps % self.season  # [H]
         # A season longer than the window has phases that it lacks. They get the last value.
-        return x[..., same_phase.clamp(min=-1)]  # [B, C, H]
+        sources = torch.where(same_phase < 0, self.seq_len - 1, same_phase)
+        return x.gather(-1, sources.expand(*x.shape[:2], -1))  # [B, C, H]

@@ -1,6 +1,9 @@
 """The report as one HTML page, with no script and nothing to load."""
 
-from collections.abc import Iterator
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +12,15 @@ from markupsafe import Markup
 
 from exp.output.graph import Graph
 from exp.report import plots
-from exp.report.comparison import Block, Cell, Comparison
+from exp.report.comparison import Cell, Comparison
 from exp.report.drawing import Styles, report_look, styles
 from exp.report.graph_plot import graph_plot, mean_graph
 from exp.report.notes import notes
 from exp.report.tables import details, legend, summary
+
+TASKS_PER_PROCESS = 4  # starting one takes as long as drawing two
+
+Task = tuple[Cell, Sequence[str], Styles]
 
 
 class Picture(NamedTuple):
@@ -28,20 +35,37 @@ def page(comparison: Comparison) -> str:
     )
     template = engine.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
     looks = styles(comparison.labels)
+    tasks = [
+        (cell, block.setup.columns, looks) for block in comparison.blocks for cell in block.cells
+    ]
+    pictures = iter(_draw_all(tasks))  # in the order in which the page shows the tasks
+    return template.render(
+        comparison=comparison,
+        summary=summary(comparison, comparison.labels),
+        details=lambda block: details(comparison, block),
+        notes=[*legend(comparison, "Bold", "†"), *notes(comparison)],
+        styles=looks,
+        next_pictures=lambda: next(pictures),
+    )
+
+
+def _draw_all(tasks: Sequence[Task]) -> list[list[Picture]]:
+    processes = min(os.cpu_count() or 1, len(tasks) // TASKS_PER_PROCESS)
+    if processes < 2:
+        return list(map(_draw, tasks))
+    deaf = (signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for this process, which then ends them
+    with multiprocessing.get_context("spawn").Pool(processes, signal.signal, deaf) as pool:
+        return pool.map(_draw, tasks, chunksize=1)
+
+
+def _draw(task: Task) -> list[Picture]:
     with report_look():
-        return template.render(
-            comparison=comparison,
-            summary=summary(comparison, comparison.labels),
-            details=lambda block: details(comparison, block),
-            notes=[*legend(comparison, "Bold", "†"), *notes(comparison)],
-            styles=looks,
-            pictures=lambda block, cell: _pictures(comparison, block, cell, looks),
-        )
+        return list(_pictures(*task))
 
 
-def _pictures(comparison: Comparison, block: Block, cell: Cell, looks: Styles) -> Iterator[Picture]:
+def _pictures(cell: Cell, columns: Sequence[str], looks: Styles) -> Iterator[Picture]:
     drawn = {}
-    if comparison.is_tested:
+    if "mse" in cell.metrics:
         caption = "Forecasts of the first seed against the truth (black), in the file's units"
         drawn[caption] = plots.forecasts(cell, looks)
         drawn["Test error by step and by channel"] = plots.errors(cell, looks)
@@ -49,5 +73,5 @@ def _pictures(comparison: Comparison, block: Block, cell: Cell, looks: Styles) -
     yield from (Picture(caption, Markup(svg)) for caption, svg in drawn.items() if svg)
     for row in cell.rows:
         if graph := mean_graph(row):
-            svg = graph_plot(graph, block.setup.columns)
+            svg = graph_plot(graph, columns)
             yield Picture(f"The graph that {row.label} learned, over its seeds", Markup(svg), graph)

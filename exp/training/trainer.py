@@ -50,7 +50,8 @@ class Trainer:
 
     def _train_epoch(self, epoch: int, starts: Tensor) -> float:
         self.model.train()
-        batches, losses = starts.split(self.config.batch_size), []
+        batches = starts.split(self.config.batch_size)
+        total = torch.zeros((), device=starts.device)  # read once, so that a GPU never waits
         for step, batch in enumerate(progress(batches, f"Epoch {epoch + 1}")):
             own = team.own_part(batch)
             # A process that got no window still takes the step, with no weight.
@@ -59,9 +60,8 @@ class Trainer:
             with checkout_errors(self.config, in_backward=True):
                 (loss if weight == 1 else loss * weight).backward()
             self.optimizer.step(learning_rate(self.config, epoch, step / len(batches)))
-            losses.append((loss.detach(), len(own)))  # read at the end, so that a GPU never waits
-        summed = sum(loss.item() * windows for loss, windows in losses)
-        return team.total(summed, self.exp.device) / len(starts)
+            total.add_(loss.detach(), alpha=len(own))
+        return team.total(total.item(), self.exp.device) / len(starts)
 
     def _loss(self, model: torch.nn.Module, starts: Tensor, bfloat16: bool) -> Tensor:
         batch, device = self.windows.batch(starts), self.exp.device.type

@@ -119,6 +119,15 @@ def test_an_edge_whose_weight_underflows_keeps_the_references_gradient(reference
     assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
+def test_a_held_graph_is_let_go_afterwards():
+    layer, z = randomised(HierarchicalGraphMixer(6, 8, k=2)).eval(), torch.randn(2, 6, 3, 8)
+    before = layer(z)
+    with layer.graph_held():
+        layer.A.data.neg_()
+        assert torch.equal(layer(z), before)
+    assert_close(layer(z), plain(layer, z))
+
+
 def test_it_exports_with_a_free_batch_size():
     layer, z = randomised(HierarchicalGraphMixer(4, 8, k=2)).eval(), torch.randn(5, 4, 3, 8)
     free = ({0: torch.export.Dim("B")},)

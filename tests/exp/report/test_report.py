@@ -145,6 +145,16 @@ def test_the_latex_compiles_with_booktabs_alone(train, cli):
     assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout.decode()
 
 
+def test_many_tasks_are_drawn_in_parallel_and_stay_in_order(train, cli, monkeypatch):
+    for horizon in (1, 6):
+        train("--model", "Naive", "--pred_len", horizon)
+    cli("report", "--output", "alone")
+    monkeypatch.setattr("exp.report.page.TASKS_PER_PROCESS", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    cli("report")
+    assert written("html") == Path("alone/report.html").read_text(encoding="utf-8")
+
+
 def test_a_single_run_gets_its_plots(train):
     run = train("--plots")
     texts = Page(run.folder / "report.html").texts

@@ -1,0 +1,1 @@
+"""Commands that measure. docs/performance.md has their figures."""
