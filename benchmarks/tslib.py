@@ -24,7 +24,7 @@ from exp.exp_basic import Exp_Basic
 CASES = {
     "DLinear": "ETTh1 --model DLinear",
     "iTransformer": "ETTh2 --model iTransformer --d_model 128 --d_ff 128",
-    "PatchTST-16": "ETTh1 --model PatchTST --d_model 16 --d_ff 128 --n_heads 4 --e_layers 3",
+    "PatchTST-16": "ETTh1 --model PatchTST --d_model 16 --d_ff 128 --n_heads 4 --train_epochs 4",
     "PatchTST-128": "ETTh2 --model PatchTST --d_model 128 --d_ff 256 --train_epochs 3",
     # Not looked at while tuning.
     "DLinear-720": "Weather --model DLinear --seq_len 336 --pred_len 720 --train_epochs 2",

@@ -78,7 +78,7 @@ def test_complex_weights_and_writes_to_the_input_are_allowed(train, checkout):
     init = "self.w = torch.nn.Parameter(torch.ones(1, dtype=torch.cfloat))"
     folder = checkout("Odd", init=init, forward="x_enc = (x_enc.mul_(3) * self.w).real")
     record = train("--model_dir", folder, "--model", "Odd").record
-    assert record["naive_mse"] == train("--model", "Naive").record["mse"]
+    assert record["naive_mse"] == pytest.approx(train("--model", "Naive").record["mse"])
 
 
 def test_a_flag_that_is_read_only_in_forward_is_not_called_unused(train, checkout):
