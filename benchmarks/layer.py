@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.measure import median_seconds, print_header, print_row, product_rate
+from exp.device import make_repeatable
 from graphmixer import HierarchicalGraphMixer
 
 SHAPES = [  # B, C, N, D
@@ -85,7 +86,7 @@ def main() -> None:
     )
     ratios: list[list[float]] = [[], []]
     for shape in args.shape or (OTHER_SHAPES if args.other else SHAPES):
-        torch.manual_seed(0)
+        make_repeatable(0, torch.device(args.device))  # as a run does, which can cost time on CUDA
         _, C, _, D = shape
         layers = [make(C, D).to(args.device) for make in (HierarchicalGraphMixer, reference_class)]
         layers[0].load_state_dict(layers[1].state_dict())

@@ -46,8 +46,8 @@ def product_rate(device: str = "cpu") -> float:
     return 2 * 2048**3 / best
 
 
-def run(command: Sequence[object], folder: Path, status: int = 0) -> Process:
-    """A whole process, from its start to its end."""
+def run(command: Sequence[object], folder: Path, refusal: str = "") -> Process:
+    """A whole process, from its start to its end. It has to succeed, or to say `refusal`."""
     done = subprocess.run(
         [sys.executable, "-S", "-c", WATCH, *map(str, command)],
         cwd=folder,
@@ -55,7 +55,7 @@ def run(command: Sequence[object], folder: Path, status: int = 0) -> Process:
         text=True,
     )
     output, _, figures = done.stdout.rstrip().rpartition("\n")
-    if done.returncode != status:
+    if refusal not in done.stderr or bool(done.returncode) != bool(refusal):
         raise SystemExit(f"{command} failed:\n{output}\n{done.stderr}")
     seconds, peak = map(float, figures.split())
     return Process(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, output)

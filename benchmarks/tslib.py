@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measure import RUN, Process, print_header, print_row, product_rate, run
@@ -66,7 +67,13 @@ def main() -> None:
                 epochs * operations(flags) / ours.seconds / rate,
             )
             times = (f"{peer.seconds:.1f}", f"{ours.seconds:.1f}", f"{ratio:.2f}", f"{share:.0%}")
-            print_row(name, epochs, *times, mse(peer), mse(ours))
+            print_row(
+                name + " in bf16" * ("bfloat16" in ours.output),
+                epochs,
+                *times,
+                mse(peer),
+                mse(ours),
+            )
             if name == WIDE:
                 ours = run([*RUN, *task], Path(folder))
                 times = (times[0], f"{ours.seconds:.1f}", f"{peer.seconds / ours.seconds:.0f}", "")
@@ -95,7 +102,7 @@ def operations(flags: Sequence[str]) -> int:
     data = make_dataset(config, read_table(config))
     exp = Exp_Basic(complete(config, data), data)
     with FlopCounterMode(display=False) as counter:
-        forecast, _ = exp.forecast(next(exp.validation.batches(2)))
+        forecast, _ = exp.forecast(exp.validation.batch(torch.arange(2)))
         forward = counter.get_total_flops()
         forecast.sum().backward()
     return (

@@ -16,12 +16,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
-        def show(title: str, *command: object, status: int = 0, rounds: int = 3) -> None:
-            best = min(run(command, folder, status) for _ in range(rounds))
+        def show(title: str, *command: object, refusal: str = "", rounds: int = 3) -> None:
+            best = min(run(command, folder, refusal) for _ in range(rounds))
             print_row(title, f"{best.seconds:.2f}", f"{best.megabytes:,.0f}")
 
         show("`--help`", *RUN, "--help")
-        show("a wrong flag", *RUN, "--nonsense", status=2)
+        show("a wrong flag", *RUN, "--nonsense", refusal="unknown flag")
         show("for scale: importing torch and pandas", sys.executable, "-c", "import torch, pandas")
 
         small = write_table(folder, 2_000, 7)
@@ -40,7 +40,7 @@ def main() -> None:
                 *RUN,
                 "compare",
                 *read,
-                status=2,
+                refusal="needs about",
             )
             load = f"import pandas; pandas.read_csv({str(file)!r}, parse_dates=['date'])"
             show("for scale: `pandas.read_csv`", sys.executable, "-c", load)

@@ -1,6 +1,5 @@
 """Batches of sliding windows over a series that sits on the device."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -61,16 +60,12 @@ class Windows:
     def __len__(self) -> int:
         return len(self.values) - self.seq_len - self.pred_len + 1
 
-    def batches(self, size: int, starts: Tensor | None = None) -> Iterator[Batch]:
-        """The windows that begin at the rows `starts`; by default all, in order."""
-        starts = torch.arange(len(self)) if starts is None else starts
-        return map(self.batch, starts.to(self.values.device).split(size))
-
     def by_channel(self) -> Self:
         """With each channel's steps side by side in memory, for a model that works along time."""
         return replace(self, values=self.values.T.contiguous().T)
 
     def batch(self, starts: Tensor) -> Batch:
+        """The windows that begin at the rows `starts`."""
         L, H, known = self.seq_len, self.pred_len, self.label_len
         x_enc, target = _cut(self.values, starts, L), _cut(self.values[L:], starts, H)
         marks = None if self.marks is None else _cut(self.marks, starts, L)
@@ -85,6 +80,8 @@ class Windows:
 
 def _cut(series: Tensor, starts: Tensor, length: int) -> Tensor:
     """`[B, length, columns]`, copied in the order in which `series` lies in memory."""
+    if not series.is_cpu:  # another back end may build all the windows of a view first
+        return F.embedding(starts[:, None] + torch.arange(length, device=starts.device), series)
     windows = series.unfold(0, length, 1)  # [rows, columns, length]
     if series.is_contiguous():
         return windows.mT.index_select(0, starts)

@@ -25,7 +25,7 @@ from exp.tslib.importer import checkout_model
 from models import model_class
 
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
-CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 26
+CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 
 
 class Exp_Basic:
@@ -47,8 +47,9 @@ class Exp_Basic:
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
         # A model that is fitted in closed form has parameters too, though none is trained.
         self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
-        self._inputs = inspect.signature(self.model.forward).parameters
-        self._takes_clock = "clock" in self._inputs
+        # Its promise that the runner's shortcuts are safe. docs/architecture.md lists them.
+        self.is_streamlined = getattr(self.model, "streamlined", False)
+        self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
         if self._takes_clock and config.cycle and data.time_step is None:
             raise InputError(
                 f"--cycle {config.cycle} needs dates to tell the phase, and {data.table.name} has "
@@ -71,15 +72,14 @@ class Exp_Basic:
         c = self.config
         lengths = (c.seq_len, c.label_len or 0, c.pred_len)
         windows = Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
-        if self._does_without("x_mark_enc", "freq"):
-            windows = replace(windows, marks=None)
-        if self._does_without("x_dec", "label_len"):
-            windows = replace(windows, label_len=None)
-        return windows.by_channel() if getattr(self.model, "by_channel", False) else windows
-
-    def _does_without(self, argument: str, option: str) -> bool:
-        is_optional = argument in self._inputs and self._inputs[argument].default is None
-        return is_optional and option in getattr(self.model, "ignored_options", ())
+        if not self.is_streamlined:
+            return windows
+        ignored = getattr(self.model, "ignored_options", ())
+        return replace(
+            windows.by_channel() if self.device.type == "cpu" else windows,
+            marks=None if "freq" in ignored else windows.marks,
+            label_len=None if "label_len" in ignored else windows.label_len,
+        )
 
     @cached_property
     def validation(self) -> Windows:
@@ -107,7 +107,7 @@ class Exp_Basic:
         """Those of the options `names` that have no effect on this experiment."""
         names = list(names)
         if any(v is self._configs for m in self.model.modules() for v in vars(m).values()):
-            self._largest_output()  # a model that keeps `configs` may read more of it then
+            self._window_elements()  # a model that keeps `configs` may read more of it then
         idle = {*self._configs.unread(names), *getattr(self.model, "ignored_options", ())}
         if self.config.precision != "auto" or not has_bfloat16(self.device):
             idle.add("use_amp")
@@ -124,19 +124,19 @@ class Exp_Basic:
     @cached_property
     def evaluation_size(self) -> int:
         """Windows per batch, from the largest tensor that one window needs."""
-        if self.config.model_dir:  # some of TSlib's models mix the windows of a batch
+        if not self.is_streamlined:  # it may mix the windows of a batch, as TimesNet does
             return self.config.batch_size
         budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
         # A batch that is small beside the weights would spend its time on loading them.
-        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self._largest_output())
+        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self._window_elements())
 
     def same_random_numbers_after(self) -> AbstractContextManager[None]:
         return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
 
     @torch.no_grad()
-    def _largest_output(self) -> int:
-        """Forecast one window, and give the most elements that any layer put out."""
-        batch = next(self.validation.batches(1))
+    def _window_elements(self) -> int:
+        """Forecast two windows, and give the most elements that a layer put out for each."""
+        batch = self.validation.batch(torch.zeros(2, dtype=torch.long, device=self.device))
         sizes = [batch.x_enc.numel() + batch.target.numel()]
 
         def note(module: nn.Module, inputs: object, output: object) -> None:
@@ -145,7 +145,7 @@ class Exp_Basic:
         with self.same_random_numbers_after(), register_module_forward_hook(note):
             self.model.eval()
             self.forecast(batch)
-        return max(sizes)
+        return max(sizes) // 2
 
 
 def progress(steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:

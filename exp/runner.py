@@ -25,8 +25,10 @@ from exp.training import team
 
 def run_seeds(config: Config, given: Iterable[str]) -> None:
     """The `--itr` runs of `config`. `given` names the options that the user set."""
-    with team.joined(choose_device(config)) if config.is_training else nullcontext():
+    device = choose_device(config)
+    with team.joined(device) if config.is_training else nullcontext():
         data = make_dataset(config, read_table(config))
+        team.check_same(data.table.checksum, device)
         config = complete(config, data)
         summary.print_data(config, data)
         records: list[Record] = []

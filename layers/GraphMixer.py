@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from layers.ChannelGraph import choose_edges
-from layers.NeighbourAttention import LN2, Neighbours
+from layers.NeighbourAttention import LN2, Neighbours, is_eager
 
 # On a CPU the batch is worked through in pieces whose largest temporary has about this many
 # elements. Larger ones miss the cache, and the allocator maps fresh pages for each.
@@ -138,7 +138,7 @@ class HierarchicalGraphMixer(nn.Module):
         return choose_edges(logits, self.k, self.tau_fw, self.tau_bw, noisy=noisy)
 
     def _pieces(self, z: Tensor) -> int:
-        if not z.is_cpu or torch.compiler.is_compiling():
+        if not (z.is_cpu and is_eager()):
             return 1
         B, C, N, D = z.shape  # a piece of under 2D patches would mostly move weights
         return min(math.ceil(B * C * N * self.k * max(N, D) / PIECE_ELEMENTS), B * C * N // (2 * D))

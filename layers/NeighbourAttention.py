@@ -5,6 +5,7 @@ Batch and channels form one axis here, of R = B·C rows.
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -32,10 +33,20 @@ class Neighbours:
         rows = self.rows[: z.shape[0] * self.weights.numel()]
         dtype, shape = queries.dtype, z.shape
         queries, z = (tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z))  # [R, N, D]
-        by_hand = torch.is_grad_enabled() and not torch.compiler.is_compiling()
-        with torch.autocast(z.device.type, enabled=False):
-            heard, _ = (_Attend.apply if by_hand else _attend)(queries, z, rows, self.weights)
+        inputs, device = (queries, z, rows, self.weights), z.device.type
+        is_cast = torch.amp.is_autocast_available(device)
+        with torch.autocast(device, enabled=False) if is_cast else nullcontext():
+            if torch.is_grad_enabled() and is_eager():
+                heard = _Attend.apply(*inputs)  # type: ignore[no-untyped-call]
+            else:
+                heard, _ = _attend(*inputs)
         return heard.view(shape).to(dtype)
+
+
+def is_eager() -> bool:
+    """Whether code runs as it is written. If it is being traced, no value may steer it."""
+    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    return not (is_traced or torch._C._are_functorch_transforms_active())
 
 
 def _attend(queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,14 +59,14 @@ class _Attend(torch.autograd.Function):
     """Keeps its inputs, where autograd would keep K copies of them and each step of the softmax."""
 
     @staticmethod
-    def forward(ctx: Any, *inputs: Tensor) -> tuple[Tensor, None]:
+    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
         heard, attention = _attend(*inputs)
         is_small = attention.numel() <= KEEP * heard.numel()
         ctx.save_for_backward(*inputs, attention if is_small else None)
-        return heard, None
+        return heard
 
     @staticmethod
-    def backward(ctx: Any, d_heard: Tensor, _: None) -> tuple[Tensor, Tensor, None, Tensor]:
+    def backward(ctx: Any, d_heard: Tensor) -> tuple[Tensor, Tensor, None, Tensor]:
         queries, z, rows, weights, attention = ctx.saved_tensors
         patches, d_heard = _gather(z, rows, weights), d_heard.contiguous()
         if attention is None or torch.is_grad_enabled():  # a second derivative needs its graph
@@ -76,7 +87,7 @@ class _Attend(torch.autograd.Function):
 def _attention(queries: Tensor, patches: Tensor, weights: Tensor) -> Tensor:
     """`[R, N, K·N]`: each neighbour's softmax, times its weight."""
     # Powers seldom need their largest taken out. Only a CPU can look at them without waiting.
-    can_look = queries.is_cpu and queries.numel() and not torch.compiler.is_compiling()
+    can_look = queries.is_cpu and queries.numel() and is_eager()
     for is_shifted in (False, True) if can_look else (True,):
         scores = _by_neighbour(queries.bmm(patches.mT), weights)
         if is_shifted:
@@ -85,9 +96,8 @@ def _attention(queries: Tensor, patches: Tensor, weights: Tensor) -> Tensor:
         if is_shifted or _is_safe(sums):
             break
     scale = weights / sums
-    return (
-        (scores * scale if torch.is_grad_enabled() else scores.mul_(scale)).flatten(3).flatten(0, 1)
-    )
+    attention = scores * scale if torch.is_grad_enabled() else scores.mul_(scale)
+    return attention.flatten(3).flatten(0, 1)
 
 
 def _is_safe(sums: Tensor) -> bool:

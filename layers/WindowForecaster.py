@@ -7,7 +7,7 @@ class WindowForecaster(nn.Module):
     """A subclass maps `[B, C, L]` to `[B, C, H]` in `forecast`."""
 
     ignored_options = ("label_len", "embed", "freq")
-    by_channel = True
+    streamlined = True
 
     def forward(
         self,

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from layers.WindowForecaster import WindowForecaster
+
+MERGED = 2048  # the longest lookback whose average is worth keeping as a matrix
 
 
 class Model(WindowForecaster):
@@ -19,8 +22,20 @@ class Model(WindowForecaster):
         )
         for layer in (self.remainder, self.trend):  # together they start as the window's mean
             nn.init.constant_(layer.weight, 1 / configs.seq_len)
+        self.averaging: Tensor | None
+        matrix = self._average(torch.eye(configs.seq_len)).T if configs.seq_len <= MERGED else None
+        self.register_buffer("averaging", matrix, persistent=False)  # [L, L]
 
     def forecast(self, x: Tensor) -> Tensor:
+        B, C, L = x.shape
+        if B * C < L or self.averaging is None:
+            trend = self._average(x)
+            return self.remainder(x - trend) + self.trend(trend)  # [B, C, H]
+        # The average is linear too. With more series than steps, one merged map is the cheaper.
+        rest = self.remainder.weight
+        weight = torch.addmm(rest, self.trend.weight - rest, self.averaging)  # [H, L]
+        return F.linear(x, weight, self.remainder.bias + self.trend.bias)
+
+    def _average(self, x: Tensor) -> Tensor:
         running = F.pad(x, (self.span // 2 + 1, self.span // 2), mode="replicate").cumsum(-1)
-        trend = (running[..., self.span :] - running[..., : -self.span]) / self.span  # [B, C, L]
-        return self.remainder(x - trend) + self.trend(trend)  # [B, C, H]
+        return (running[..., self.span :] - running[..., : -self.span]) / self.span  # [..., L]

@@ -20,7 +20,7 @@ class Model(nn.Module):
     """Options that TSlib's `configs` lacks are read with a default, so that it can build this."""
 
     ignored_options = ("label_len", "embed", "freq")
-    by_channel = True
+    streamlined = True
 
     def __init__(self, configs: Any) -> None:
         super().__init__()

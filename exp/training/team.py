@@ -1,6 +1,6 @@
 """The processes that `torchrun` starts for one run. Without it, the team is this process alone.
 
-Each batch is split among them, so `--batch_size` means the same however many there are.
+Each batch is split among them, so `--batch_size` counts the windows of all together.
 """
 
 import io
@@ -11,9 +11,11 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed, nn
 
+from data_provider.errors import InputError
 from exp.launcher import torchrun_processes
 
 PATIENCE = timedelta(hours=6)  # the others wait while the leader tests
+SEED_SPACING = 1_000_003  # far from the consecutive seeds of --itr
 
 
 @contextmanager
@@ -25,11 +27,12 @@ def joined(device: torch.device) -> Iterator[None]:
                 torch.cuda.set_device(device)
             backend = "nccl" if device.type == "cuda" else "gloo"
             distributed.init_process_group(backend, timeout=PATIENCE)
-            stack.callback(distributed.destroy_process_group)
         if not is_leader():
             stack.enter_context(redirect_stdout(io.StringIO()))
             stack.enter_context(redirect_stderr(io.StringIO()))
         yield
+    if size() > 1:  # not after a failure: it could wait for the others, who wait for this one
+        distributed.destroy_process_group()
 
 
 def size() -> int:
@@ -51,6 +54,17 @@ def total(value: float, device: torch.device) -> float:
         return value
     distributed.all_reduce(summed := torch.tensor(value, dtype=torch.float64, device=device))
     return summed.item()
+
+
+def check_same(checksum: str, device: torch.device) -> None:
+    if total(own := int(checksum[:8], 16), device) != own * size():
+        raise InputError("the machines have different data files. Give each the same one.")
+
+
+def draw_apart(seed: int) -> None:
+    """Give each process random numbers of its own."""
+    if not is_leader():
+        torch.manual_seed(seed + distributed.get_rank() * SEED_SPACING)
 
 
 def in_step(model: nn.Module, *, has_idle_parameters: bool) -> nn.Module:

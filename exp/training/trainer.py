@@ -21,8 +21,10 @@ from exp.tslib.bridge import checkout_errors
 class Trainer:
     def __init__(self, exp: Exp_Basic) -> None:
         self.exp, self.config, self.windows = exp, exp.config, exp.windows("train")
-        self.bfloat16 = wants_bfloat16(exp.config, exp.parameters, self._try_step)
-        self.model = team.in_step(exp.model, has_idle_parameters=bool(exp.config.model_dir))
+        self.bfloat16 = wants_bfloat16(exp, self._try_step)
+        self.model = team.in_step(exp.model, has_idle_parameters=not exp.is_streamlined)
+        if exp.config.dropout:  # without it, shared noise makes the team train as one process does
+            team.draw_apart(exp.config.seed)
         self.optimizer = Adam(exp.parameters)
 
     def fit(self, validate: Callable[[], float]) -> History:
@@ -69,10 +71,8 @@ class Trainer:
             forecast, target = self.exp.forecast(batch, model)
         return LOSSES[self.config.loss](forecast, target)
 
-    def _try_step(self, bfloat16: bool) -> None:
+    def _try_step(self, model: torch.nn.Module, bfloat16: bool) -> None:
         count = min(math.ceil(self.config.batch_size / team.size()), len(self.windows))
-        with self.exp.same_random_numbers_after():
-            starts = torch.arange(count, device=self.exp.device)
-            loss = self._loss(deepcopy(self.exp.model).train(), starts, bfloat16)
-            loss.backward()
-            loss.item()  # waits for a GPU
+        loss = self._loss(model, torch.arange(count, device=self.exp.device), bfloat16)
+        loss.backward()
+        loss.item()  # waits for a GPU

@@ -68,7 +68,8 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
     marks = torch.from_numpy(time_marks(table.stamps, 600, "timeF", "h"))
     windows = Windows.of(data, part, (10, 3, 4), "timeF", "h", torch.device("cpu"))
-    batch = [torch.cat(field) for field in zip(*windows.batches(32), strict=True)]
+    batch = windows.batch(torch.arange(len(windows)))
+    assert all(map(torch.equal, windows.by_channel().batch(torch.arange(len(windows))), batch))
 
     targets = range(first, end - 3)
     hour_of_row_0 = pd.Timestamp("2023-03-01").timestamp() // 3600

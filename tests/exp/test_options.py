@@ -93,8 +93,8 @@ def test_a_model_without_weights_uses_no_training_flag(train):
 
 
 def test_one_channel_uses_no_mixer_and_a_cpu_no_gpu_flag(train):
-    run = train("--features", "S", "--neighbors", 2, "--no_use_gpu", "--gpu", 1, "--use_amp")
-    assert "in this run: --neighbors --gpu --use_amp\n" in run.out
+    flags = ("--features", "S", "--neighbors", 2, "--no_use_gpu", "--gpu", 1, "--use_amp")
+    assert "in this run: --neighbors --gpu --use_amp\n" in train(*flags, "--precision", "fp32").out
 
 
 def test_a_model_sees_tslibs_configs_and_inputs(train, add_model):

@@ -115,6 +115,26 @@ def test_every_validation_window_weighs_the_same(train, frame):
         assert record["val_mse"] == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.parametrize(("promise", "largest"), [(False, 5), (True, 109)])
+def test_only_a_streamlined_model_gets_lean_and_larger_batches(train, add_model, promise, largest):
+    seen = []
+
+    @add_model
+    class Probe(torch.nn.Module):
+        streamlined, ignored_options = promise, ("label_len",)
+
+        def __init__(self, configs):
+            super().__init__()
+
+        def forward(self, x_enc, x_mark_enc=None, x_dec=None, x_mark_dec=None):
+            assert x_mark_enc is not None and (x_mark_dec is None) == promise
+            seen.append(len(x_enc))
+            return x_enc
+
+    assert train("--model", "Probe", "--batch_size", 5).status == 0
+    assert max(seen) == largest
+
+
 @pytest.fixture
 def scripted(add_model, train):
     """A run of a model that forecasts the given constant after each epoch."""

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 from hypothesis import example, given
@@ -126,6 +128,20 @@ def test_a_held_graph_is_let_go_afterwards():
         layer.A.data.neg_()
         assert torch.equal(layer(z), before)
     assert_close(layer(z), plain(layer, z))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_works_under_torch_func_and_tracing_and_on_the_meta_device():
+    layer, z = randomised(HierarchicalGraphMixer(4, 8, k=2)).eval(), torch.randn(2, 4, 3, 8)
+    ours, theirs = (
+        torch.func.grad(lambda z, f=f: f(z)[..., 0].sum())(z)
+        for f in (layer, partial(plain, layer))
+    )
+    assert_close(ours, theirs)
+    with torch.no_grad():
+        assert_close(torch.func.vmap(layer)(z[:, None])[:, 0], layer(z))
+        assert_close(torch.jit.trace(layer, z)(30 * z), layer(30 * z), atol=1e-3, rtol=0)
+    assert layer.to("meta")(z.to("meta")).shape == z.shape
 
 
 def test_it_exports_with_a_free_batch_size():

@@ -82,11 +82,13 @@ def test_every_run_records_the_seasonal_error_whatever_its_own_cycle(train):
     assert (other["seasonal_mse"], other["seasonal_mae"]) == (seasonal["mse"], seasonal["mae"])
 
 
-def test_dlinear_splits_off_a_centred_moving_average():
+@pytest.mark.parametrize("batch", [1, 20])  # two maps, and the two merged
+def test_dlinear_splits_off_a_centred_moving_average(batch):
     model, x = build("DLinear", seq_len=9, pred_len=4, moving_avg=5), torch.randn(9)
     torch.nn.init.normal_(model.trend.weight)
     trend = torch.tensor(np.convolve(np.pad(x, 2, mode="edge"), np.full(5, 0.2), "valid")).float()
-    assert_close(model(x[None, :, None]).flatten(), model.trend(trend) + model.remainder(x - trend))
+    forecast = model(x[None, :, None].expand(batch, -1, -1))[0, :, 0]
+    assert_close(forecast, model.trend(trend) + model.remainder(x - trend))
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ def hardware(monkeypatch):
     """Pretend that bfloat16 is there, and that a step in it takes this share of the time."""
 
     def pretend(share):
-        def seconds(try_step, bfloat16):
-            try_step(bfloat16)
+        def seconds(try_step, model, bfloat16):
+            try_step(model, bfloat16)
             return share if bfloat16 else 1
 
         monkeypatch.setattr(precision, "has_bfloat16", lambda _: share is not None)

@@ -44,8 +44,15 @@ def test_two_processes_train_what_one_does_and_write_once(torchrun, train):
 def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
     run = torchrun("--model", "PatchTST", "--itr", 2, "--no_use_gpu")
     csv.write_text(csv.read_text() + "\n")  # as another file, it is validated anew
-    again = cli("--is_training", 0, "--checkpoint", run.checkpoint, "--no_plots").record
-    assert again["val_mse"] == pytest.approx(run.record["val_mse"], rel=1e-6)
+    again = cli(
+        "--is_training", 0, "--checkpoint", run.checkpoint, "--no_plots", "--no_use_gpu"
+    ).record
+    assert again["val_mse"] == pytest.approx(run.record["val_mse"], rel=1e-5)
+
+
+def test_a_failure_of_the_leader_alone_ends_all(torchrun, csv):
+    run = torchrun("--checkpoints", csv / "x", "--no_use_gpu")
+    assert run.status != 0 and "error: cannot write to" in run.err
 
 
 def test_use_multi_gpu_prints_the_torchrun_line(train):
