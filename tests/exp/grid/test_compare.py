@@ -143,7 +143,10 @@ def test_an_interrupted_grid_leaves_no_process_and_goes_on(root, cli, csv, check
     wait = f"if os.path.exists(r'{gate}'): pipe = open(r'{gate}', 'w'); time.sleep(300)"
     folder = checkout("Slow", top="import os, time", init=wait)
     line = f"compare --data {csv} --pred_len 6 --model_dir {folder} --models Naive Slow".split()
+    # A shell's background job ignores Ctrl-C, and its children inherit that.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     grid = subprocess.Popen([sys.executable, root / "run.py", *line], stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, earlier)
     with gate.open() as pipe:
         grid.send_signal(stop)
         assert pipe.read() == ""  # which ends when the run's process does
