@@ -27,8 +27,8 @@ CASES = {
     "iTransformer": "ETTh2 --model iTransformer --d_model 128 --d_ff 128",
     "PatchTST-16": "ETTh1 --model PatchTST --d_model 16 --d_ff 128 --n_heads 4 --train_epochs 4",
     "PatchTST-128": "ETTh2 --model PatchTST --d_model 128 --d_ff 256 --train_epochs 3",
-    # Not looked at while tuning.
     "DLinear-720": "Weather --model DLinear --seq_len 336 --pred_len 720 --train_epochs 2",
+    # Not looked at while tuning.
     "iTransformer-64": "Weather --model iTransformer --d_model 64 --d_ff 256 --train_epochs 2",
     # Its script in TSlib, where matrix products dominate.
     "PatchTST-512": "ETTh1 --model PatchTST --e_layers 1 --n_heads 2",

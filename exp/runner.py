@@ -32,8 +32,7 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
         config = complete(config, data)
         summary.print_data(config, data)
         records: list[Record] = []
-        for seed in range(config.seed, config.seed + config.itr):
-            seeded = replace(config, seed=seed, itr=1)
+        for seeded in config.each_seed():
             named = () if records else given
             if not config.is_training:
                 saved = Checkpoint.load(_find_checkpoint(seeded, data))

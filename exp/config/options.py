@@ -5,7 +5,7 @@ default has to mean what happened before it existed; presets are the place for b
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, get_args
 
 from data_provider.frequency import frequency_letter
@@ -163,6 +163,10 @@ class Config:
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         own = {name: value for name, value in values.items() if name not in TSLIB_FLAGS}
         return cls(**own, tslib={name: values[name] for name in values if name in TSLIB_FLAGS})
+
+    def each_seed(self) -> list[Self]:
+        """The single runs that `--itr` stands for."""
+        return [replace(self, seed=self.seed + i, itr=1) for i in range(self.itr)]
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OWN_OPTIONS} | dict(self.tslib)

@@ -101,10 +101,9 @@ def _items(value: Any) -> list[Any]:
 
 def _sources(names: Sequence[Any], location: Options) -> list[Options]:
     """Each name is one that `--data` takes, or the path of a CSV file."""
-    known = {str(name).lower(): name for name in OPTIONS["data"].spec.choices}
     sources: list[Options] = []
     for name in names:
-        if isinstance(name, str) and name.lower() not in known and Path(name).suffix:
+        if isinstance(name, str) and Path(name).suffix:
             sources.append(location | {"data": CUSTOM, "data_path": name})
         elif (data := OPTIONS["data"].parse(name)) == CUSTOM or len(names) == 1:
             sources.append(location | {"data": data})

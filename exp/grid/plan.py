@@ -1,7 +1,7 @@
 """From a grid's points to single runs, and which of them are finished already."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
@@ -74,8 +74,7 @@ def make_plan(points: Sequence[Point]) -> Plan:
             except InputError as error:
                 plan.failures.append(f"{describe(config)}: {error}")
                 continue
-            for seed in range(config.seed, config.seed + config.itr):
-                seeded = replace(config, seed=seed, itr=1)
+            for seeded in config.each_seed():
                 setting = setting_name(seeded, table.checksum)
                 plan.jobs.append(Job(seeded, overrides, setting, codes[model]))
     return plan

@@ -23,13 +23,26 @@ def learned_graph(model: "nn.Module", columns: Sequence[str]) -> Graph:
         if any(kind.__name__ == "HierarchicalGraphMixer" for kind in type(module).__mro__)
         and module.n_channel == len(columns)
     ]
-    graph: Graph = defaultdict(lambda: defaultdict(float))
-    for mixer in mixers:
-        sources, weights = (tensor.tolist() for tensor in mixer.graph())
-        for target, row, row_weights in zip(columns, sources, weights, strict=True):
-            for source, weight in zip(row, row_weights, strict=True):
-                graph[target][columns[source]] += weight / len(mixers)
-    return dict(graph)
+    return average([_by_name(mixer, columns) for mixer in mixers])
+
+
+def average(graphs: Sequence[Graph]) -> Graph:
+    """An edge that a graph lacks has no weight there."""
+    mean: Graph = defaultdict(lambda: defaultdict(float))
+    for graph in graphs:
+        for target, edges in graph.items():
+            for source, weight in edges.items():
+                mean[target][source] += weight / len(graphs)
+    return dict(mean)
+
+
+def _by_name(mixer: Any, columns: Sequence[str]) -> Graph:
+    sources, weights = (tensor.tolist() for tensor in mixer.graph())
+    return {
+        target: {columns[source]: weight for source, weight in zip(row, row_weights, strict=True)}
+        for target, row, row_weights in zip(columns, sources, weights, strict=True)
+        if row
+    }
 
 
 def write_graph(path: Path, graph: Graph) -> None:

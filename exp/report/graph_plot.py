@@ -1,11 +1,10 @@
 """The learned graph as a picture."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from exp.output.graph import Graph
+from exp.output.graph import Graph, average
 from exp.report.comparison import Row
 from exp.report.drawing import Sheet, name_rows, short
 
@@ -14,11 +13,7 @@ NAMED_CHANNELS = 32  # more would be too small to read
 
 def mean_graph(row: Row) -> Graph:
     """Averaged over seeds, so that an edge is strong only if all of them found it."""
-    graph: Graph = defaultdict(lambda: defaultdict(float))
-    for run in row.runs:
-        for target, edges in run.graph().items():
-            for source, weight in edges.items():
-                graph[target][source] += weight / len(row.runs)
+    graph = average([run.graph() for run in row.runs])
     return {t: dict(sorted(edges.items(), key=lambda e: -e[1])) for t, edges in graph.items()}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from exp.report.comparison import Comparison
 from exp.report.notes import notes
 from exp.report.plain_text import printable
-from exp.report.tables import Entry, Table, details, legend, summary
+from exp.report.tables import Entry, Table, details, summary
 
 MOST_FLOATS = 16  # LaTeX stops when too many wait for a place
 MODELS_ACROSS = 3  # that fit the width of a page
@@ -30,7 +30,7 @@ SPECIAL = str.maketrans(
 
 def latex(comparison: Comparison) -> str:
     labels = comparison.labels
-    remarks = [*legend(comparison, "Bold", "Dagger"), *notes(comparison)]
+    remarks = notes(comparison, "Bold", "Dagger")
     tables = [
         _table(summary(comparison, labels[first : first + MODELS_ACROSS]), remarks)
         for first in range(0, len(labels), MODELS_ACROSS)

@@ -9,8 +9,21 @@ from exp.report.labels import differences
 FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle"}
 
 
-def notes(comparison: Comparison) -> list[str]:
-    return [*_method(comparison), *_caveats(comparison), *comparison.notes]
+def notes(comparison: Comparison, winner: str, tie: str) -> list[str]:
+    """`winner` and `tie` are a format's words for its two marks."""
+    legend = _legend(comparison, winner, tie)
+    return [*legend, *_method(comparison), *_caveats(comparison), *comparison.notes]
+
+
+def _legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
+    scores = (s[row.label] for _, cell, row in comparison.rows() for s in cell.scores.values())
+    if not any(score.mark for score in scores):
+        return []
+    return [
+        f"{winner}: better than each other model, by a 95% interval of the difference that allows "
+        "for overlapping windows and, where there are several, for seeds. "
+        f"{tie}: cannot be told from the best."
+    ]
 
 
 def _method(comparison: Comparison) -> list[str]:

@@ -16,7 +16,7 @@ from exp.report.comparison import Cell, Comparison
 from exp.report.drawing import Styles, report_look, styles
 from exp.report.graph_plot import graph_plot, mean_graph
 from exp.report.notes import notes
-from exp.report.tables import details, legend, summary
+from exp.report.tables import details, summary
 
 TASKS_PER_PROCESS = 4  # starting one takes as long as drawing two
 
@@ -43,7 +43,7 @@ def page(comparison: Comparison) -> str:
         comparison=comparison,
         summary=summary(comparison, comparison.labels),
         details=lambda block: details(comparison, block),
-        notes=[*legend(comparison, "Bold", "†"), *notes(comparison)],
+        notes=notes(comparison, "Bold", "†"),
         styles=looks,
         next_pictures=lambda: next(pictures),
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from exp.report.comparison import Comparison
 from exp.report.notes import notes
-from exp.report.tables import Entry, Table, details, legend, summary
+from exp.report.tables import Entry, Table, details, summary
 
 # Markup, and what a renderer would make a link of.
 MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
@@ -23,7 +23,7 @@ def terminal(comparison: Comparison) -> str:
         table = details(comparison, block)
         header, *rows = ["  ".join(row).rstrip() for row in _aligned(table, _terminal_entry)]
         parts.append("\n".join([printable(table.title), header, "-" * len(header), *rows]))
-    remarks = [*legend(comparison, "*", "~"), *notes(comparison)]
+    remarks = notes(comparison, "*", "~")
     wrapped = (textwrap.fill(printable(remark), 100, subsequent_indent="  ") for remark in remarks)
     return "\n\n".join([*parts, "\n".join(wrapped)])
 
@@ -31,7 +31,7 @@ def terminal(comparison: Comparison) -> str:
 def markdown(comparison: Comparison) -> str:
     tables = [summary(comparison, comparison.labels)]
     tables += [details(comparison, block) for block in comparison.blocks]
-    remarks = [*legend(comparison, "Bold", "†"), *notes(comparison)]
+    remarks = notes(comparison, "Bold", "†")
     parts = [*map(_markdown_table, tables), "## Notes"]
     return "\n\n".join([*parts, "\n".join(f"- {_escaped(remark)}" for remark in remarks)]) + "\n"
 

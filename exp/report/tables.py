@@ -28,17 +28,6 @@ class Table:
     groups: Sequence[str] = ()  # names above the figures' columns, each over an equal share
 
 
-def legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
-    """What the marks mean, given a format's words for them."""
-    if not any(s.mark for _, cell, row in comparison.rows() for s in _scores(cell, row)):
-        return []
-    return [
-        f"{winner}: better than each other model, by a 95% interval of the difference that allows "
-        "for overlapping windows and, where there are several, for seeds. "
-        f"{tie}: cannot be told from the best."
-    ]
-
-
 def summary(comparison: Comparison, labels: Sequence[str]) -> Table:
     """As papers have it: data and horizons down, and `labels` across."""
     columns = [(label, metric) for label in labels for metric in comparison.metrics]
@@ -100,10 +89,6 @@ def details(comparison: Comparison, block: Block, parts: Collection[str] = PARTS
 def _shared_lookback(comparison: Comparison) -> str:
     ending = f", lookback {comparison.blocks[0].setup.lookback}"
     return ending if all(block.title.endswith(ending) for block in comparison.blocks) else ""
-
-
-def _scores(cell: Cell, row: Row) -> list[Score]:
-    return [by_label[row.label] for by_label in cell.scores.values()]
 
 
 def _score(score: Score | None, digits: int) -> Entry:

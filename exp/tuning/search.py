@@ -4,7 +4,6 @@ import io
 import statistics
 from collections.abc import Mapping
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +72,8 @@ def _trial(
     """The validation MSE over `--itr` seeds, or None; and that in words."""
     try:
         config = resolve({**given, **options})
-        seeds = range(config.seed, config.seed + config.itr)
         with redirect_stdout(io.StringIO()):
-            runs = [_experiment(replace(config, seed=seed), table).train() for seed in seeds]
+            runs = [_experiment(seeded, table).train() for seeded in config.each_seed()]
     except Exception as failure:
         # What the machine lacks for the options as given may be there next time.
         if not (reason := explain(failure)) or not (options or isinstance(failure, InputError)):
