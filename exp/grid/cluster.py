@@ -1,6 +1,7 @@
 """A grid's runs on a Dask cluster. The data goes out with them, and their files come back."""
 
 import importlib
+import json
 import multiprocessing
 import tempfile
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from distributed import Client, as_completed, get_worker
 
@@ -18,7 +20,8 @@ from exp.data import absolute_location
 from exp.grid.plan import Job, Plan, source
 from exp.grid.worker import Outcome, Outcomes, Share, Worker
 from exp.output.atomic import staged
-from exp.output.records import CHECKPOINT, FILES, RESULTS, log_result, read_record
+from exp.output.records import CHECKPOINT, FILES, RECORD, RESULTS, log_result
+from exp.output.run_folder import replacing
 
 CONNECT_SECONDS = 10
 
@@ -74,8 +77,8 @@ def _connect(address: str) -> Client:
 
 def _portable(job: Job) -> Job:
     """With paths that still mean the same when its checkpoint is back here."""
-    paths = absolute_location(job.config) | {"checkpoints": Config.checkpoints}
-    return replace(job, config=Config.from_dict(job.config.to_dict() | paths))
+    paths: dict[str, Any] = absolute_location(job.config) | {"checkpoints": Config.checkpoints}
+    return replace(job, config=replace(job.config, **paths))
 
 
 def _keep(table: Table) -> Table:
@@ -94,11 +97,9 @@ def _run(job: Job, table: Table) -> tuple[Outcome, Files]:
 def _store(job: Job, files: Files) -> None:
     with staged(Path(job.config.checkpoints, job.setting).expanduser()) as scratch:
         (scratch / CHECKPOINT).write_bytes(files[CHECKPOINT])
-    folder = RESULTS / job.setting
-    with staged(folder) as scratch:
-        for name in files.keys() & FILES:
+    record = json.loads(files[RECORD])
+    with replacing(RESULTS / job.setting, record) as scratch:
+        for name in (files.keys() & FILES) - {RECORD}:
             (scratch / name).write_bytes(files[name])
-    for name in FILES - files.keys():  # they describe earlier weights
-        (folder / name).unlink(missing_ok=True)
     if not job.config.skip_test:
-        log_result(read_record(folder))
+        log_result(record)

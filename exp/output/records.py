@@ -12,6 +12,7 @@ CHECKPOINT = "checkpoint.pth"
 LOG = Path("result_long_term_forecast.txt")
 RECORD, ERRORS, GRAPH, PLOTS = "metrics.json", "errors.npz", "graph.csv", "report.html"
 FILES = (RECORD, ERRORS, GRAPH, PLOTS, "metrics.npy", "pred.npy", "true.npy")
+TEST_KEYS = ("mse", "mae", "windows", "naive_mse", "naive_mae", "seasonal_mse", "seasonal_mae")
 FORMAT_VERSION = 1
 
 Record = dict[str, Any]  # the content of metrics.json

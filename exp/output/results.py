@@ -1,65 +1,43 @@
 """A run's folder in `results/`, and its line in TSlib's log of results."""
 
-import json
 import math
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from data_provider.errors import InputError
 from exp.config.options import deciding
 from exp.device import describe_environment
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
-from exp.output.atomic import staged
 from exp.output.checkpoint import Checkpoint
 from exp.output.graph import Graph, write_graph
 from exp.output.predictions import prediction_files
 from exp.output.records import (
     ERRORS,
-    FILES,
     FORMAT_VERSION,
     GRAPH,
-    RECORD,
     RESULTS,
+    TEST_KEYS,
     Record,
     log_result,
-    read_record,
 )
+from exp.output.run_folder import replacing
 from exp.training.history import History
-
-TEST_KEYS = ("mse", "mae", "windows", "naive_mse", "naive_mae", "seasonal_mse", "seasonal_mae")
 
 
 def write_results(
     exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint, graph: Graph
 ) -> Record:
     """Test the model, unless that is to be skipped, and put the run's files in place."""
-    folder = RESULTS / setting
     record = _record(exp, setting, trained)
-    # The same error to the last digit means the same weights, whose earlier files still hold.
-    earlier = _earlier_record(folder)
-    same_weights = earlier.get("val_mse") == record["val_mse"]
-    if same_weights and exp.config.skip_test:  # and so does their test
-        kept = record | {key: earlier.get(key) for key in (*TEST_KEYS, "seconds", "code")}
-        with staged(folder) as scratch:
-            _write_record(scratch, kept)
-        return record
-
-    with staged(folder) as scratch:
+    with replacing(RESULTS / setting, record) as scratch:
         if not exp.config.skip_test:
             started = time.perf_counter()
             record |= _test(exp, scratch)
             record["seconds"] += time.perf_counter() - started
         if graph:
             write_graph(scratch / GRAPH, graph)
-        _write_record(scratch, record)
-        outdated = [name for name in FILES if not same_weights and not (scratch / name).exists()]
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
-
     if not exp.config.skip_test:
         print(log_result(record))
     return record
@@ -108,13 +86,3 @@ def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> R
         "code": exp.code,
         "trained_on": {"checksum": trained.data["checksum"], **trained.environment},
     }
-
-
-def _write_record(folder: Path, record: Record) -> None:
-    (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-
-
-def _earlier_record(folder: Path) -> Record:
-    with suppress(InputError):
-        return read_record(folder)
-    return {}

@@ -1,5 +1,6 @@
 """A real Dask cluster on loopback. Its workers have a folder of their own, and no data file."""
 
+import json
 import os
 import socket
 import subprocess
@@ -60,6 +61,17 @@ def test_series_jobs_and_a_cluster_give_the_same_numbers(
     checkpoint = next(Path("kept").glob("Ridge*"))
     again = cli("--is_training", 0, "--checkpoint", checkpoint, "--no_plots")
     assert again.record["mse"] == pytest.approx(figures["dask"].mse[0])
+
+
+def test_the_same_weights_from_a_cluster_keep_their_test(compare, scheduler, start_worker):
+    start_worker("--nthreads", "1")
+    compare("--models", "Ridge")
+    (path,) = Path("results").glob("Ridge*/metrics.json")
+    before = json.loads(path.read_text())
+    path.write_text(json.dumps(before | {"trained_on": before["trained_on"] | {"code": "older"}}))
+    assert "1 to train" in compare("--models", "Ridge", "--skip_test", "--scheduler", scheduler).out
+    assert json.loads(path.read_text())["mse"] == before["mse"]
+    assert path.with_name("errors.npz").is_file()
 
 
 def test_a_worker_killed_in_the_middle_of_a_run_loses_nothing(
