@@ -5,15 +5,20 @@ from typing import TYPE_CHECKING
 from exp.version import __version__
 
 if TYPE_CHECKING:
+    from layers.BilinearAttention import BilinearAttention
+    from layers.BilinearMixer import BilinearGraphMixer
     from layers.GraphMixer import HierarchicalGraphMixer
 
-__all__ = ["HierarchicalGraphMixer", "__version__"]
+__all__ = ["BilinearAttention", "BilinearGraphMixer", "HierarchicalGraphMixer", "__version__"]
 
 
 def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     # Imported on first use, so that `graphmixer --help` does not wait for torch.
-    if name == "HierarchicalGraphMixer":
-        from layers.GraphMixer import HierarchicalGraphMixer
+    from layers.BilinearAttention import BilinearAttention
+    from layers.BilinearMixer import BilinearGraphMixer
+    from layers.GraphMixer import HierarchicalGraphMixer
 
-        return HierarchicalGraphMixer
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    layers = (BilinearAttention, BilinearGraphMixer, HierarchicalGraphMixer)
+    return next(layer for layer in layers if layer.__name__ == name)

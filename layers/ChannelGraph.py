@@ -1,46 +1,91 @@
-"""Which channels a channel listens to: a differentiable top-k of edge logits, and their start."""
+"""Which channels a channel listens to: a differentiable top-k of learned edge logits."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
-
-TARGETS_AT_ONCE = 32  # keeps all the lags of all the pairs from being in memory together
+from torch import Tensor, nn
 
 
-def choose_edges(
-    logits: Tensor, k: int, tau_fw: float, tau_bw: float, *, noisy: bool
-) -> tuple[Tensor, Tensor]:
-    """Each row's `k` best other channels, best first, and their weights: two `[C, K]` tensors.
+class ChannelGraph(nn.Module):
+    """What the mixers share: the logits `A`, the edges chosen from them, and the input's shape."""
 
-    The weights are a softmax at `tau_fw` that has the gradient of a softmax at `tau_bw`.
-    """
-    # Gumbel noise turns the top k into a sample without replacement.
-    logits = logits - torch.empty_like(logits).exponential_().log_() if noisy else logits.clone()
-    logits.diagonal().fill_(-math.inf)
-    scores, sources = logits.topk(k)  # [C, K]
-    sharp = (scores.detach() / tau_fw).softmax(-1)
-    soft = (scores / tau_bw).softmax(-1)
-    return sources, sharp + (soft - soft.detach())
+    def __init__(
+        self, n_channel: int, dim: int, k: int, tau_fw: float, tau_bw: float, logit_scale: float
+    ) -> None:
+        super().__init__()
+        positive = {
+            "n_channel": n_channel,
+            "dim": dim,
+            "tau_fw": tau_fw,
+            "tau_bw": tau_bw,
+            "logit_scale": logit_scale,
+        }
+        for name, value in positive.items():
+            if not value > 0:
+                raise ValueError(f"expected {name} > 0, got {value}")
+        if k < 0:
+            raise ValueError(f"expected k >= 0, got {k}")
+        self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
+        self.tau_fw, self.tau_bw, self.logit_scale = tau_fw, tau_bw, logit_scale
+        self.A = nn.Parameter(torch.zeros(n_channel, n_channel))  # [target, source]
+        self._held: tuple[Tensor, Tensor] | None = None
 
+    def edges(self) -> tuple[Tensor, Tensor]:
+        """Sources and weights, each `[C, K]`. Training draws them anew at each call."""
+        if self._held and not self.training:
+            return self._held
+        return self._choose(noisy=self.training)
 
-def lead_strength(rows: Tensor, max_lag: int) -> Tensor:
-    """How well each channel of `[T, C]` foretells each other one: `[target, source]`, in [0, 1].
+    @torch.no_grad()
+    def graph(self) -> tuple[Tensor, Tensor]:
+        """The edges that evaluation uses: sources and weights, each `[C, K]`, strongest first."""
+        return self._held or self._choose(noisy=False)
 
-    It is the largest absolute correlation of the target's changes with the source's, 1 to
-    `max_lag` steps earlier. Changes, because any two slow series correlate at every lag.
-    """
-    changes = rows.diff(dim=0)
-    changes = F.normalize(changes - changes.mean(0), dim=0).T  # [C, T]
-    # A block of the source meets the same block of the target and the next, so no lag wraps round.
-    size = 2 * max_lag
-    changes = F.pad(changes, (0, max_lag + -changes.shape[1] % max_lag))
-    blocks = changes.unfold(1, size, max_lag).permute(2, 0, 1)  # [size, C, blocks]
-    targets = torch.fft.rfft(blocks, dim=0).contiguous()  # [frequencies, C, blocks]
-    sources = torch.fft.rfft(blocks[:max_lag], size, dim=0).mH.contiguous()
-    strengths = [
-        torch.fft.irfft(some @ sources, size, dim=0)[1 : max_lag + 1].abs().amax(0)
-        for some in targets.split(TARGETS_AT_ONCE, dim=1)
-    ]
-    return torch.cat(strengths)
+    @contextmanager
+    def graph_held(self) -> Iterator[None]:
+        """Within it, choose the edges of evaluation once. That takes a pass over all C² logits."""
+        self._held = self.graph()
+        try:
+            yield
+        finally:
+            self._held = None
+
+    @torch.no_grad()
+    def start_from(self, logits: Tensor, known: Sequence[tuple[int, int, float]] = ()) -> None:
+        """Set the logits, `[target, source]`, and above them the `known` edges.
+
+        Those are (target, source, weight), and evaluation then weighs them in that proportion.
+        """
+        if known:
+            logs = [(i, j, self.tau_fw * math.log(weight)) for i, j, weight in known]
+            targets, sources, given = map(torch.tensor, zip(*logs, strict=True))
+            least = torch.zeros(len(logits)).scatter_reduce(
+                0, targets, given, "amin", include_self=False
+            )
+            # Clear of the noise, and with little weight left for the edges that fill up the k.
+            floor = logits.amax(1) + 5 + 3 * self.tau_fw
+            logits = logits.index_put((targets, sources), given + (floor - least)[targets])
+        self.A.copy_(logits).div_(self.logit_scale)
+
+    def check_input(self, z: Tensor) -> None:
+        if z.ndim != 4 or z.shape[1] != self.n_channel or z.shape[3] != self.dim:
+            raise ValueError(
+                f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
+                f"got {list(z.shape)}"
+            )
+
+    def extra_repr(self) -> str:
+        return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}"
+
+    def _choose(self, *, noisy: bool) -> tuple[Tensor, Tensor]:
+        """The weights are a softmax at `tau_fw` that has the gradient of a softmax at `tau_bw`."""
+        logits = self.A * self.logit_scale
+        if noisy:  # Gumbel noise turns the top k into a sample without replacement
+            logits = logits - torch.empty_like(logits).exponential_().log_()
+        logits.diagonal().fill_(-math.inf)
+        scores, sources = logits.topk(self.k)  # [C, K]
+        sharp = (scores.detach() / self.tau_fw).softmax(-1)
+        soft = (scores / self.tau_bw).softmax(-1)
+        return sources, sharp + (soft - soft.detach())

@@ -1,14 +1,12 @@
 """Attention across channels, along a sparse learned graph. docs/layer.md has the mathematics."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from layers.ChannelGraph import choose_edges
+from layers.ChannelGraph import ChannelGraph
 from layers.NeighbourAttention import LN2, Neighbours, is_eager
 
 # On a CPU the batch is worked through in pieces whose largest temporary has about this many
@@ -16,7 +14,7 @@ from layers.NeighbourAttention import LN2, Neighbours, is_eager
 PIECE_ELEMENTS = 1 << 20
 
 
-class HierarchicalGraphMixer(nn.Module):
+class HierarchicalGraphMixer(ChannelGraph):
     """Each channel picks a few other channels, then attends to their patches.
 
     Maps `[B, C, N, D]` to the same shape. Training samples the neighbours; evaluation takes the
@@ -44,27 +42,10 @@ class HierarchicalGraphMixer(nn.Module):
         gate: bool = False,
         logit_scale: float = 1.0,
     ) -> None:
-        super().__init__()
-        positive = {
-            "n_channel": n_channel,
-            "dim": dim,
-            "tau_fw": tau_fw,
-            "tau_bw": tau_bw,
-            "logit_scale": logit_scale,
-        }
-        for name, value in positive.items():
-            if not value > 0:
-                raise ValueError(f"expected {name} > 0, got {value}")
-        if k < 0:
-            raise ValueError(f"expected k >= 0, got {k}")
+        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale)
         if gate and dim < 4:
             raise ValueError(f"the gate is dim // 4 wide, so expected dim >= 4, got {dim}")
-        self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
-        self.tau_fw, self.tau_bw, self.gate, self.logit_scale = tau_fw, tau_bw, gate, logit_scale
-
-        self._held: tuple[Tensor, Tensor] | None = None
-
-        self.A = nn.Parameter(torch.zeros(n_channel, n_channel))  # [target, source]
+        self.gate = gate
         self.se = nn.Sequential(
             nn.Linear(dim, dim // 4, bias=False),
             nn.SiLU(),
@@ -84,11 +65,7 @@ class HierarchicalGraphMixer(nn.Module):
             self.norm.requires_grad_(True)
 
     def forward(self, z: Tensor) -> Tensor:
-        if z.ndim != 4 or z.shape[1] != self.n_channel or z.shape[3] != self.dim:
-            raise ValueError(
-                f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
-                f"got {list(z.shape)}"
-            )
+        self.check_input(z)
         if self.k == 0:
             return self.norm(z).to(z.dtype)
 
@@ -97,7 +74,7 @@ class HierarchicalGraphMixer(nn.Module):
         query = key.T @ self.q_proj.weight, self.q_proj.bias @ key
         # What is heard is a mean of patches whose weights sum to one, so Wv can come after.
         value = self.out_proj.weight @ self.v_proj.weight, self.out_proj(self.v_proj.bias)
-        neighbours = Neighbours(*self._edges(noisy=self.training), z.shape[0], query[0].dtype)
+        neighbours = Neighbours(*self.edges(), z.shape[0], query[0].dtype)
 
         def mix(z: Tensor) -> Tensor:
             message = F.linear(neighbours.attend(F.linear(z, *query), z), *value)  # [B, C, N, D]
@@ -114,28 +91,8 @@ class HierarchicalGraphMixer(nn.Module):
             place.copy_(mix(piece))
         return mixed
 
-    @torch.no_grad()
-    def graph(self) -> tuple[Tensor, Tensor]:
-        """The edges that evaluation uses: sources and weights, each `[C, K]`, strongest first."""
-        return self._edges(noisy=False)
-
-    @contextmanager
-    def graph_held(self) -> Iterator[None]:
-        """Within it, choose the edges of evaluation once. That takes a pass over all C² logits."""
-        self._held = self.graph()
-        try:
-            yield
-        finally:
-            self._held = None
-
     def extra_repr(self) -> str:
-        return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}, gate={self.gate}"
-
-    def _edges(self, *, noisy: bool) -> tuple[Tensor, Tensor]:
-        if self._held and not noisy:
-            return self._held
-        logits = self.A * self.logit_scale
-        return choose_edges(logits, self.k, self.tau_fw, self.tau_bw, noisy=noisy)
+        return f"{super().extra_repr()}, gate={self.gate}"
 
     def _pieces(self, z: Tensor) -> int:
         if not (z.is_cpu and is_eager()):

@@ -1,0 +1,59 @@
+"""Bilinear attention across channels, along a sparse learned graph."""
+
+from torch import Tensor, nn
+
+from layers.BilinearAttention import BilinearAttention
+from layers.ChannelGraph import ChannelGraph
+
+
+class BilinearGraphMixer(ChannelGraph):
+    """Each channel pools the pairs of its own patches with its neighbours', and adds the result.
+
+    Maps `[B, C, N, D]` to the same shape. The other arguments are `HierarchicalGraphMixer`'s.
+
+    Args:
+        glimpses: G, the number of attention maps.
+    """
+
+    def __init__(
+        self,
+        n_channel: int,
+        dim: int,
+        k: int = 5,
+        tau_fw: float = 0.3,
+        tau_bw: float = 3.0,
+        *,
+        glimpses: int = 2,
+        logit_scale: float = 1.0,
+    ) -> None:
+        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale)
+        h_dim = -(-dim // 3)  # so that the parts work at about the width of a patch
+        self.attention = BilinearAttention(dim, dim, h_dim, glimpses)
+        self.out_proj = nn.Linear(glimpses * h_dim, dim)
+        self.norm = nn.LayerNorm(dim)
+
+        self.attention.map.h_bias.requires_grad_(False)  # softmax ignores it
+        if self.k == 0:
+            self.requires_grad_(False)
+            self.norm.requires_grad_(True)
+
+    def forward(self, z: Tensor) -> Tensor:
+        self.check_input(z)
+        if self.k == 0:
+            return self.norm(z).to(z.dtype)
+        (B, C, N, _), (sources, weights) = z.shape, self.edges()
+        part, pooling = self.attention.map, self.attention.pooling
+
+        def theirs(patches: Tensor) -> Tensor:  # projected once, however many listen
+            heard = patches.relu_().index_select(1, sources.flatten())  # [B, C·K, N, width]
+            return heard.view(B * C, self.k * N, heard.shape[3])
+
+        own = z.flatten(0, 1)  # [B·C, N, D]
+        logits = part(theirs(part.v_net(z)), part.q_net(own).relu_()).mT  # [B·C, G, N, K·N]
+        # One softmax covers all pairs, so an edge's weight is the prior of its neighbour's pairs.
+        prior = (weights + 1e-12).log().repeat_interleave(N, dim=1)[:, None, None]  # [C, 1, 1, K·N]
+        logits = logits.unflatten(0, (B, C)) + prior.to(logits.dtype)
+        attention = logits.flatten(3).softmax(3).view(B * C, *logits.shape[2:]).mT
+        pooled = pooling(theirs(pooling.v_net(z)), pooling.q_net(own).relu_(), attention)
+        message = self.out_proj(pooled.flatten(1)).view(B, C, 1, self.dim)
+        return self.norm(z + message).to(z.dtype)
