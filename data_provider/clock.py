@@ -41,6 +41,15 @@ def steps_per_day(step: str | None) -> int:
     return count if count > 1 and not rest else 0
 
 
+def calendar_cycles(step: str) -> list[int]:
+    """A day and a week, where they are whole numbers of steps, and a year to the nearest step."""
+    if step.endswith("M"):
+        return [round(12 / int(step[:-1]))]
+    size = _length(step)
+    whole = [days * DAY // size for days in (1, 7) if not days * DAY % size]
+    return [*whole, round(365.25 * DAY / size)]
+
+
 def count_irregular(stamps: Stamps) -> int:
     step = time_step(stamps)
     return 0 if step is None else int((np.diff(clock(stamps, step)) != 1).sum())

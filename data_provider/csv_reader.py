@@ -23,7 +23,7 @@ MAX_VALUE = 1e30  # larger ones are fill values, and near the end of float32
 
 
 def read_csv(path: Path, date_format: str | None = None) -> Table:
-    frame, layout = _read_frame(path)
+    frame, layout = read_cells(path)
     file, digest = path.name, checksum(path)
     notes = [f"the text above line {layout.header_line} was skipped as a title"] * layout.title
     dates, utc = take_stamps(frame, file, date_format)
@@ -61,7 +61,7 @@ def _refuse_holes(lines: pd.Index, file: str) -> None:
         )
 
 
-def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
+def read_cells(path: Path, *, as_text: bool = False) -> tuple[pd.DataFrame, Layout]:
     """The file's cells, indexed by line number, without empty rows and nameless empty columns."""
     try:
         layout = find_layout(path)
@@ -85,6 +85,7 @@ def _read_frame(path: Path) -> tuple[pd.DataFrame, Layout]:
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values=[""],
+                dtype=str if as_text else None,
             )
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from data_provider.clock import time_step
+from data_provider.clock import clock, time_step
 from data_provider.scaler import Scaler
 from data_provider.splits import Borders
 from data_provider.table import Table
@@ -40,3 +40,8 @@ class Dataset:
 
     def scaled(self, rows: slice) -> NDArray[np.float32]:
         return self.scaler.transform(self.table.values[rows])  # [rows, C]
+
+    def clock(self, rows: slice) -> NDArray[np.int64] | None:
+        if self.table.stamps is None or self.time_step is None:
+            return None
+        return clock(self.table.stamps[rows], self.time_step)

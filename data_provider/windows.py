@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from data_provider.clock import clock
 from data_provider.dataset import Dataset
 from data_provider.splits import Part
 from data_provider.time_marks import time_marks
@@ -52,9 +51,8 @@ class Windows:
         values = torch.from_numpy(data.scaled(rows))
         stamps = None if data.table.stamps is None else data.table.stamps[rows]
         marks = torch.from_numpy(time_marks(stamps, len(values), embed, freq))
-        steps = None
-        if stamps is not None and data.time_step is not None:
-            steps = torch.from_numpy(clock(stamps, data.time_step)).to(device)
+        clock = data.clock(rows)
+        steps = None if clock is None else torch.from_numpy(clock).to(device)
         return cls(values.to(device), marks.to(device), steps, *lengths)
 
     def __len__(self) -> int:

@@ -1,17 +1,22 @@
 """The data that a config names, and the options that follow from the data."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from data_provider.clock import steps_per_day
 from data_provider.csv_reader import read_csv
 from data_provider.dataset import Dataset
 from data_provider.download import locate, named_path
+from data_provider.edge_list import read_edges
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, DEMO
 from data_provider.splits import split
 from data_provider.synthetic import lead_lag_table
 from data_provider.table import Table
-from exp.config.options import Config
+from exp.auto.effort import with_effort
+from exp.config.options import FLAT, FROM_DATA, Config
 
 CYCLES_TO_LEARN_FROM = 7  # with fewer days, a table of one day would learn noise by heart
 
@@ -47,14 +52,30 @@ def make_dataset(config: Config, table: Table) -> Dataset:
 def complete(config: Config, data: Dataset) -> Config:
     """Fill in the options that were left to the data."""
     columns = data.table.columns
-    return replace(
-        config,
+    config = replace(
+        with_effort(_with_known_edges(config, columns), data),
         target=config.target or columns[-1],
         enc_in=len(columns),
         dec_in=config.dec_in or len(columns),
         c_out=config.c_out or len(columns),
         cycle=daily_cycle(data) if config.cycle is None else config.cycle,
     )
+    if config.auto & {"cycle", "use_norm"}:
+        from exp.auto.shape import with_shape  # which needs torch
+
+        config = with_shape(config, data)
+    return replace(config, auto=frozenset())
+
+
+def _with_known_edges(config: Config, columns: Sequence[str]) -> Config:
+    """The edges take their file's place in the options, so that they decide the run's name."""
+    if config.graph_start.lower() in (FROM_DATA, FLAT):
+        return replace(config, graph_start=config.graph_start.lower())
+    if config.checkpoint or len(columns) == 1:  # the graph is in the weights, or there is none
+        return config
+    edges = read_edges(Path(config.graph_start).expanduser(), columns)
+    digest = hashlib.sha256(repr(edges).encode()).hexdigest()[:10]
+    return replace(config, graph_start=f"{len(edges)} edges, {digest}", known_edges=edges)
 
 
 def daily_cycle(data: Dataset) -> int:

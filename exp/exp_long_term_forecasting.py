@@ -1,5 +1,6 @@
 """Train, validate and test a forecaster. Nothing here reads or writes a file."""
 
+import inspect
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -22,7 +23,7 @@ from exp.metrics import Errors, RelativeErrors
 from exp.training import team
 from exp.training.history import History
 from exp.training.trainer import Trainer
-from layers.GraphMixer import HierarchicalGraphMixer
+from layers.ChannelGraph import ChannelGraph
 from models.Naive import Model as Naive
 from models.SeasonalNaive import Model as SeasonalNaive
 
@@ -49,9 +50,13 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         return history
 
     def _prepare(self, model: nn.Module) -> None:
-        if callable(prepare := getattr(model, "prepare", None)):
-            parts = (self.data.scaled(self.data.borders.rows(part)) for part in ("train", "val"))
-            prepare(*(torch.from_numpy(rows).to(self.device) for rows in parts))
+        if not callable(prepare := getattr(model, "prepare", None)):
+            return
+        parts = (self.data.scaled(self.data.borders.rows(part)) for part in ("train", "val"))
+        clock, steps = {}, self.data.clock(slice(self.data.borders.val))
+        if steps is not None and "clock" in inspect.signature(prepare).parameters:
+            clock["clock"] = torch.from_numpy(steps).to(self.device)
+        prepare(*(torch.from_numpy(rows).to(self.device) for rows in parts), **clock)
 
     def _fit(self) -> History:
         trainer = Trainer(self)
@@ -111,6 +116,6 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         batches = starts.to(self.device).split(self.evaluation_size) if len(starts) else ()
         with ExitStack() as held:
             for module in self.model.modules():
-                if isinstance(module, HierarchicalGraphMixer):
+                if isinstance(module, ChannelGraph):
                     held.enter_context(module.graph_held())
             yield from map(windows.batch, progress(batches, title))

@@ -29,8 +29,9 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
     with team.joined(device) if config.is_training else nullcontext():
         data = make_dataset(config, read_table(config))
         team.check_same(data.table.checksum, device)
-        config = complete(config, data)
+        config, auto = complete(config, data), config.auto
         summary.print_data(config, data)
+        summary.print_choices(config, auto)
         records: list[Record] = []
         for seeded in config.each_seed():
             named = () if records else given

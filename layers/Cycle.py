@@ -1,8 +1,12 @@
-"""A learned periodic pattern."""
+"""A learned periodic pattern, and an embedding of the place in it."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+HARMONICS = 4
 
 
 class CycleTable(nn.Module):
@@ -15,3 +19,26 @@ class CycleTable(nn.Module):
     def forward(self, steps: Tensor) -> Tensor:
         """Look up whole time steps `[B, T]`, counted from any fixed origin, as `[B, C, T]`."""
         return F.embedding(steps % len(self.table), self.table).mT
+
+
+class PhaseEmbedding(nn.Module):
+    """Tells each patch where in the cycle its window starts. It is smooth, and starts at zero."""
+
+    def __init__(self, length: int, n_patch: int, dim: int) -> None:
+        super().__init__()
+        angles = torch.arange(length)[:, None] * torch.arange(1, HARMONICS + 1) * math.tau / length
+        self.waves = nn.Buffer(torch.cat([angles.sin(), angles.cos()], dim=1), persistent=False)
+        self.weight = nn.Parameter(torch.zeros(2 * HARMONICS, n_patch, dim))
+
+    def forward(self, first: Tensor) -> Tensor:
+        """`[B, 1, N, D]`, for windows that start at the time steps `[B]`."""
+        return torch.tensordot(self.waves[first % len(self.waves)], self.weight, 1)[:, None]
+
+
+def phase_means(rows: Tensor, clock: Tensor, length: int) -> Tensor:
+    """`[length, C]`: the mean at each phase of `rows` `[T, C]`, less their straight-line trend."""
+    phase, time = clock % length, (clock - clock[0]).to(rows.dtype)
+    time = F.normalize(time - time.mean(), dim=0)
+    rows = rows - rows.mean(0) - time.outer(time @ rows)  # a trend would make a sawtooth
+    sums = rows.new_zeros(length, rows.shape[1]).index_add_(0, phase, rows)
+    return sums / phase.bincount(minlength=length).clamp(min=1)[:, None]

@@ -2,19 +2,28 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 CHANNELS_AT_ONCE = 64  # bounds the memory of the spectra
 
 
-def lagged_products(early: Tensor, late: Tensor, lags: int) -> Tensor:
-    """`[lags]`: at k, the sum over rows t and channels of `early[t] * late[t + k]`."""
+def sliding_mean(rows: Tensor, length: int) -> Tensor:
+    """`[T - length + 1, C]`: the mean of each window, from running sums."""
+    running = F.pad(rows.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
+    return ((running[length:] - running[:-length]) / length).to(rows.dtype)
+
+
+def lagged_products(early: Tensor, late: Tensor, lags: int, *, by_channel: bool = False) -> Tensor:
+    """`[lags]` or `[C, lags]`: at k, the sum over rows t of `early[t] * late[t + k]`."""
     size = 1 << max(len(early) + lags, len(late)).bit_length()  # so that no lag wraps round
     pieces = (rows.T.split(CHANNELS_AT_ONCE) for rows in (early, late))
-    spectrum = sum(
-        (torch.fft.rfft(a, size).conj() * torch.fft.rfft(b, size)).sum(0)
+    spectra = (
+        torch.fft.rfft(a, size).conj() * torch.fft.rfft(b, size)
         for a, b in zip(*pieces, strict=True)
     )
-    return torch.fft.irfft(spectrum, size)[:lags]
+    if by_channel:
+        return torch.cat([torch.fft.irfft(some, size)[:, :lags].clone() for some in spectra])
+    return torch.fft.irfft(sum(some.sum(0) for some in spectra), size)[:lags]
 
 
 def window_gram(rows: Tensor, width: int) -> Tensor:

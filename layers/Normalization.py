@@ -1,7 +1,8 @@
 """Instance normalisation: a window is forecast relative to its own level and spread."""
 
 from torch import Tensor
-from torch.nn import functional as F
+
+from layers.Moments import sliding_mean
 
 EPSILON = 1e-5  # keeps a flat window finite
 
@@ -15,6 +16,5 @@ def window_statistics(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def sliding_std(rows: Tensor, length: int) -> Tensor:
     """That standard deviation for each window of `[T, C]`, from running sums. It needs float64."""
-    running = (F.pad(power.cumsum(0), (0, 0, 1, 0)) for power in (rows, rows.square()))
-    mean, square = ((total[length:] - total[:-length]) / length for total in running)
+    mean, square = sliding_mean(rows, length), sliding_mean(rows.square(), length)
     return ((square - mean.square()).clamp(min=0) + EPSILON).sqrt()  # [T - length + 1, C]

@@ -20,8 +20,8 @@ INTRODUCTION = """\
 4. the model's general preset, `configs/<model>/general.yaml`;
 5. the default below, which is TSlib's wherever TSlib has a fixed one.
 
-So GraphPatchTST runs with the width and the schedule of its
-[general preset](../configs/GraphPatchTST/general.yaml), and not with the defaults below. The
+So GraphPatchTST runs with its [general preset](../configs/GraphPatchTST/general.yaml), and not with
+the defaults below. `auto` [leaves a value to the data](model.md#presets). The
 baselines have no presets; `--preset published` puts [their settings](baselines.md) in that place.
 Choices match in any letter case. A switch `--x` has the opposite `--no_x`; in YAML it is `x: true`
 or `x: false`. Relative paths, in YAML too, start from the working directory."""

@@ -129,7 +129,7 @@ def cli(capsys):
 def train(cli, csv):
     """The command line, with a tiny model on `csv`. Later flags override earlier ones."""
     tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2"
-    tiny += " --batch_size 64 --no_plots"
+    tiny += " --batch_size 64 --no_plots --init random"  # so that the result comes from training
     return lambda *flags: cli("--data_path", csv, *tiny.split(), *flags)
 
 
@@ -137,6 +137,7 @@ def train(cli, csv):
 def compare(cli, csv):
     """The command `compare`, with tiny models on `csv`."""
     tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 1"
+    tiny += " --init random"
     return lambda *flags: cli("compare", "--data_path", csv, *tiny.split(), "--threads", 1, *flags)
 
 

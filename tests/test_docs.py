@@ -61,10 +61,14 @@ def test_the_documented_grid_file_is_accepted(root):
     assert len(configs) == 16 and (configs[-1].label, configs[-1].mixer) == ("No mixer", "none")
 
 
+def test_the_benchmarks_grid_files_are_accepted(root):
+    files = list(root.glob("benchmarks/grids/*.yaml"))
+    assert files and all(Grid.of(file, {}, {}).points() for file in files)
+
+
 def test_the_layers_examples_run(root):
     for path in (root / "README.md", root / "docs/layer.md"):
-        (code,) = blocks(path, "python")
-        exec(code, names := {})
+        exec("\n".join(blocks(path, "python")), names := {})
         assert names["mixed"].shape == (32, 21, 12, 64)
 
 

@@ -77,7 +77,7 @@ def test_the_wheel_runs_outside_the_checkout_beside_decoys(source, install, proc
     assert str(programs.parent) in printed and "[2, 3, 4, 8]" in printed
     flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 1)
     run = process(*flags, command=[programs / "graphmixer"], PYTHONPATH=Path.cwd())
-    assert run.record["config"]["lradj"] == "onecycle"  # the presets came along
+    assert run.record["config"]["lradj"] == "constant"  # the presets came along
     assert process("--is_training", 0, "--checkpoint", run.checkpoint).status == 0
 
 

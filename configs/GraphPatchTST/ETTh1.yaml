@@ -1,2 +1,2 @@
-train_epochs: 6
-batch_size: 64
+use_norm: 1
+cycle: 24

@@ -1,3 +1,2 @@
-train_epochs: 6
-batch_size: 128
-learning_rate: 1e-2
+use_norm: 1
+cycle: 24

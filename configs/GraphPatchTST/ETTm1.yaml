@@ -1,4 +1,4 @@
+use_norm: 1
+cycle: 96
 train_epochs: 6
-batch_size: 128
-learning_rate: 1e-2
-epoch_fraction: 0.5 # at a fine time step, neighbouring windows are nearly the same
+epoch_fraction: 0.5

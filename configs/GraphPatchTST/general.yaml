@@ -1,10 +1,27 @@
 # GraphPatchTST on any data. A data set's own preset lists only what it changes.
 # All were chosen on validation error.
-d_model: 64
-d_ff: 128
+d_model: 32
+d_ff: 64
 n_heads: 1
 e_layers: 1
 patch_len: 24
+use_norm: auto
+cycle: auto
+phase: 1
+revert: 1
+init: fitted
+
+mixer: bilinear
+neighbors: 8
+tau_fw: 5
+graph_lr: 0.1
+leads: 1
+
 loss: TimeFreq
-lradj: onecycle
 learning_rate: 5e-3
+lradj: constant
+average: 0.15
+batch_size: auto
+train_epochs: auto
+epoch_fraction: auto
+patience: auto

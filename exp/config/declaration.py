@@ -9,6 +9,7 @@ from data_provider.errors import InputError, did_you_mean
 
 T = TypeVar("T")
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+AUTO = "auto"
 NULLS = ("", "~", "null")
 KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
 
@@ -26,6 +27,7 @@ class Spec:
     choices: Sequence[object] = ()  # matched in any letter case
     limit: Limit | None = None
     hashed: bool = True  # whether it decides the result, and so is part of the setting's name
+    auto: bool = False  # whether it can be left to the data
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Option:
             return self.parse([str(text)])
         if self.default is None and text in NULLS:
             return None
+        if self.spec.auto and str(text).lower() == AUTO:
+            return AUTO
         return self._parse_one(text)
 
     def _parse_one(self, text: object) -> Any:
@@ -66,6 +70,7 @@ class Option:
         return value
 
     def _refusal(self, text: object, expected: str, hint: str = "") -> InputError:
+        expected += f", or {AUTO}" * self.spec.auto
         return InputError(f"--{self.name} must be {expected}, not {text!r}.{hint}")
 
 
@@ -84,6 +89,8 @@ class Group:
         *,
         choices: Sequence[object] = (),
         hashed: bool | None = None,
+        auto: bool = False,
     ) -> T:
-        spec = Spec(self.title, help, choices, limit, self.hashed if hashed is None else hashed)
+        hashed = self.hashed if hashed is None else hashed
+        spec = Spec(self.title, help + f" Takes {AUTO}." * auto, choices, limit, hashed, auto)
         return field(default=default, metadata={"spec": spec})

@@ -11,6 +11,9 @@ from data_provider.frequency import frequency_letter
 from exp.config.options import MIXER, MODEL, OPTIONS, Config
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, TSLIB_FLAGS
 
+# Options whose names a model of your own may well use for something else.
+COMMON_WORDS = {"init", "phase", "revert", "leads", "average", "graph_start"}
+
 
 class ModelConfigs(Namespace):
     """TSlib's `configs`: all options as attributes that a model may write to. Reads are noted."""
@@ -21,7 +24,8 @@ class ModelConfigs(Namespace):
         self._read: set[str] = set()
         # TSlib's embeddings look the frequency up by its letter.
         options = TSLIB_FLAGS | config.to_dict() | {"freq": frequency_letter(config.freq)}
-        more = {"in_graphmixer": True} | model_arguments(config.model_args)
+        more = {"in_graphmixer": True, "known_edges": config.known_edges}
+        more |= model_arguments(config.model_args)
         super().__init__(**deepcopy(options) | more | extra)
 
     def __getattribute__(self, name: str) -> Any:
@@ -38,7 +42,7 @@ def model_arguments(text: str | None) -> dict[str, Any]:
     """`--model_args`. A value is a Python literal, or else text."""
     arguments = {}
     for name, equals, value in (word.partition("=") for word in (text or "").split()):
-        if not (equals and name.isidentifier()) or name in OPTIONS:
+        if not (equals and name.isidentifier()) or name in OPTIONS.keys() - COMMON_WORDS:
             raise InputError(
                 f"--model_args takes name=value for names that are no options here, not {name!r}."
             )

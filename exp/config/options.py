@@ -10,14 +10,15 @@ from typing import Any, Self, get_args
 
 from data_provider.frequency import frequency_letter
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
-from exp.config.declaration import Group, Limit, Option, Spec
+from exp.config.declaration import AUTO, Group, Limit, Option, Spec
 from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
 from models import model_names
 
 RUN, DATA, MODEL, MIXER, TRAINING = map(Group, ("Run", "Data", "Model", "Mixer", "Training"))
 OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
 
-PUBLISHED = "published"
+PUBLISHED, LONG = "published", "long"
+FROM_DATA, FLAT = "data", "flat"
 
 COUNT = Limit("from 1 to 1,000,000", lambda value: 1 <= value <= 10**6)
 COUNT_OR_ZERO = Limit("from 0 to 1,000,000", lambda value: 0 <= value <= 10**6)
@@ -48,8 +49,8 @@ class Config:
     preset: str | None = RUN(
         None,
         "The data set whose preset to use. Unset: as --data. none is the model's general preset. "
-        "published gives a baseline its published settings for --data.",
-        choices=["none", PUBLISHED, *BENCHMARKS, DEMO],
+        "published gives a baseline its published settings for --data; long adds a long lookback.",
+        choices=["none", PUBLISHED, LONG, *BENCHMARKS, DEMO],
         hashed=False,
     )
     seed: int = RUN(2021, "Seeds the weights, the order of the windows and all noise.", SEED)
@@ -100,27 +101,49 @@ class Config:
     dropout: float = MODEL(0.1, "Dropout rate.", RATE)
     patch_len: int = MODEL(16, "Rows per patch.", COUNT)
     stride: int | None = MODEL(None, "Rows from one patch to the next. Unset: patch_len.", COUNT)
-    use_norm: int = MODEL(1, "1 normalises each window by its own statistics.", choices=[0, 1])
+    use_norm: int = MODEL(
+        1, "1 normalises each window by its own statistics.", choices=[0, 1], auto=True
+    )
     cycle: int | None = MODEL(
         None,
         "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven.",
         COUNT_OR_ZERO,
+        auto=True,
+    )
+    phase: int = MODEL(0, "1 tells the patches their place in the cycle.", choices=[0, 1])
+    revert: int = MODEL(
+        0, "1 pulls a normalised window's level towards the mean, where that helps.", choices=[0, 1]
+    )
+    init: str = MODEL(
+        "random",
+        "How the linear path and the cycle start: random, or fitted in closed form.",
+        choices=["random", "fitted"],
     )
     model_args: str | None = MODEL(
         None, "Options of a model of your own, for its `configs`: 'depth=3 sizes=[8,4]'."
     )
 
     mixer: str = MIXER(
-        "attention", "none leaves the channels independent.", choices=["attention", "none"]
+        "attention",
+        "How a channel hears its neighbours. none leaves the channels independent.",
+        choices=["attention", "bilinear", "none"],
     )
     neighbors: int = MIXER(5, "Other channels that a channel listens to, at most.", COUNT)
     tau_fw: float = MIXER(0.3, "Temperature of the neighbours' weights.", POSITIVE)
     tau_bw: float = MIXER(3.0, "Temperature at which the weights are differentiated.", POSITIVE)
     graph_lr: float = MIXER(0.05, "Learning rate of the edge logits.", POSITIVE)
+    graph_start: str = MIXER(
+        FROM_DATA, "data: from the train rows. flat: all edges alike. Or a file like graph.csv."
+    )
+    leads: int = MIXER(
+        0, "1 forecasts a channel that repeats another from that one, shifted.", choices=[0, 1]
+    )
 
-    train_epochs: int = TRAINING(10, "Epochs, at most.", COUNT)
-    epoch_fraction: float = TRAINING(1.0, "Share of the train windows drawn per epoch.", SHARE)
-    batch_size: int = TRAINING(32, "Windows per step, in all processes together.", COUNT)
+    train_epochs: int = TRAINING(10, "Epochs, at most.", COUNT, auto=True)
+    epoch_fraction: float = TRAINING(
+        1.0, "Share of the train windows drawn per epoch.", SHARE, auto=True
+    )
+    batch_size: int = TRAINING(32, "Windows per step, in all processes together.", COUNT, auto=True)
     learning_rate: float = TRAINING(1e-4, "Adam's learning rate; the peak, for onecycle.", POSITIVE)
     lradj: str = TRAINING(
         "type1",
@@ -132,7 +155,12 @@ class Config:
         "Training loss. TimeFreq is half MAE, half the modulus of the error's spectrum.",
         choices=["MSE", "MAE", "TimeFreq"],
     )
-    patience: int = TRAINING(3, "Stop after this many epochs with no better validation MSE.", COUNT)
+    patience: int = TRAINING(
+        3, "Stop after this many epochs with no better validation MSE.", COUNT, auto=True
+    )
+    average: float = TRAINING(
+        0.0, "Validate and keep the weights' moving average over this share of all steps.", RATE
+    )
     precision: str = TRAINING(
         "auto",
         "Of training. auto is bf16 for a wide model, if the device has it and a trial is faster.",
@@ -158,18 +186,23 @@ class Config:
     )
 
     tslib: Mapping[str, Any] = field(default_factory=dict)  # those of its other flags that were set
+    auto: frozenset[str] = frozenset()  # the options that are still to be chosen from the data
+    known_edges: tuple[tuple[int, int, float], ...] = ()  # the content of `graph_start`'s file
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        own = {name: value for name, value in values.items() if name not in TSLIB_FLAGS}
-        return cls(**own, tslib={name: values[name] for name in values if name in TSLIB_FLAGS})
+        auto = frozenset(n for n, value in values.items() if value == AUTO and OPTIONS[n].spec.auto)
+        own = {name: values[name] for name in values.keys() - TSLIB_FLAGS.keys() - auto}
+        tslib = {name: values[name] for name in values if name in TSLIB_FLAGS}
+        return cls(**own, tslib=tslib, auto=auto)
 
     def each_seed(self) -> list[Self]:
         """The single runs that `--itr` stands for."""
         return [replace(self, seed=self.seed + i, itr=1) for i in range(self.itr)]
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in OWN_OPTIONS} | dict(self.tslib)
+        own = {name: AUTO if name in self.auto else getattr(self, name) for name in OWN_OPTIONS}
+        return own | dict(self.tslib)
 
 
 def _kind(annotation: Any) -> type:

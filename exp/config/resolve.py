@@ -7,7 +7,8 @@ from typing import Any
 
 from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.registry import CUSTOM, DEMO
-from exp.config.options import OPTIONS, Config
+from exp.config.declaration import AUTO
+from exp.config.options import FLAT, FROM_DATA, OPTIONS, Config
 from exp.config.presets import preset_options
 from exp.config.tslib_flags import AUGMENTATION_FLAGS
 from exp.config.yaml_file import read_yaml
@@ -68,7 +69,7 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
         trained = kept.get(name, OPTIONS[name].default)
         if not OPTIONS[name].spec.hashed or name in ("inverse", "date_format"):
             free[name] = value
-        elif value != trained and name != "enc_in":  # which may count all the file's channels
+        elif value != trained and not _is_completed(name, value):
             raise InputError(
                 f"the checkpoint was trained with {name} {trained}, not {value}. "
                 f"Leave out --{name}: a checkpoint brings its own options."
@@ -78,6 +79,13 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
     if kept["data"] == DEMO and (free.get("root_path") or free.get("data_path")):
         raise InputError("the checkpoint was trained on the demo's data, so it reads no file.")
     return Config.from_dict(kept | free | _find_stored_model(stored, given.get("model_dir")))
+
+
+def _is_completed(name: str, value: Any) -> bool:
+    """Whether training may have replaced this value with what it found in a file."""
+    if name == "graph_start":
+        return value.lower() not in (FROM_DATA, FLAT)
+    return name == "enc_in" or (value == AUTO and OPTIONS[name].spec.auto)
 
 
 def _find_model(name: str, model_dir: str | None) -> dict[str, Any]:

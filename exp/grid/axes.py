@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
 from exp.config.flags import parse_flags
-from exp.config.options import OPTIONS, PUBLISHED, Config, default_label
+from exp.config.options import LONG, OPTIONS, PUBLISHED, Config, default_label
 from exp.config.resolve import gather, resolve
 from exp.config.yaml_file import open_yaml, parse_options
 
@@ -76,11 +76,13 @@ class Grid:
             # The lengths are spelled out, so that no model's preset gives it a task of its own.
             usual, benchmark = resolve(source), BENCHMARKS.get(source["data"])
             lookback = benchmark.lookback if benchmark else usual.seq_len
-            base = {"preset": PUBLISHED, "save_pred": False, "plots": False, "seq_len": lookback}
+            base = {"preset": PUBLISHED, "save_pred": False, "plots": False}
             horizons = self.pred_lens or (benchmark.horizons if benchmark else [usual.pred_len])
             for horizon in dict.fromkeys(horizons):
                 for options, suffix in self.models:
-                    config = resolve(base | self.shared | source | {"pred_len": horizon} | options)
+                    chosen = self.shared | source | {"pred_len": horizon} | options
+                    length = {} if chosen.get("preset") == LONG else {"seq_len": lookback}
+                    config = resolve(base | length | chosen)
                     if suffix and not options.get("label"):
                         config = replace(config, label=default_label(config.to_dict()) + suffix)
                     yield Point(config, tuple(options))

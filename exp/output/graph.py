@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from exp.output.spreadsheet import as_text, from_text
+from data_provider.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
     from torch import nn
 
+MIXERS = ("HierarchicalGraphMixer", "BilinearGraphMixer")
 Graph = dict[str, dict[str, float]]  # target -> source -> weight
 
 
@@ -20,7 +21,7 @@ def learned_graph(model: "nn.Module", columns: Sequence[str]) -> Graph:
     mixers = [  # by name, since a checkout's copy of the layer is another class
         module
         for module in modules
-        if any(kind.__name__ == "HierarchicalGraphMixer" for kind in type(module).__mro__)
+        if any(kind.__name__ in MIXERS for kind in type(module).__mro__)
         and module.n_channel == len(columns)
     ]
     return average([_by_name(mixer, columns) for mixer in mixers])

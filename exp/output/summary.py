@@ -1,7 +1,7 @@
 """What a run tells the person at the terminal."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from data_provider.dataset import Dataset
 from exp.config.options import Config
@@ -25,16 +25,23 @@ def print_data(config: Config, data: Dataset) -> None:
     print(f"Windows: {train:,} train, {val:,} validation, {test:,} test")
 
 
+def print_choices(config: Config, names: Collection[str]) -> None:
+    """What the options that were left to the data have become."""
+    if chosen := [f"--{name} {value}" for name, value in config.to_dict().items() if name in names]:
+        print(f"Chosen from the data: {' '.join(chosen)}")
+
+
 def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     config = record["config"]
     print(f"\n{config['model']} on {record['data']['name']}, ", end="")
     print(f"{config['seq_len']} -> {config['pred_len']}, {record['seconds']:.1f} s")
+    kept = f"epoch {record['best_epoch']}" if record["best_epoch"] else "the fitted start"
     if record["diverged"]:
         print(
             f"  Training diverged in epoch {len(record['curves']['val_mse']) + 1}. The weights of "
-            f"epoch {record['best_epoch']} were kept; try a lower --learning_rate."
+            f"{kept} were kept; try a lower --learning_rate."
         )
-    epoch = f" (epoch {record['best_epoch']})" if record["best_epoch"] else ""
+    epoch = f" ({kept})" if record["curves"]["val_mse"] or record["diverged"] else ""
     print(f"  validation  MSE {record['val_mse']:.4f}{epoch}")
     if record["mse"] is None:
         print("  test        skipped")

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from exp.output.spreadsheet import as_text
+from data_provider.spreadsheet import as_text
 from exp.report.comparison import Block, Cell, Comparison, Row
 
 

@@ -11,18 +11,21 @@ class History:
     train_loss: list[float] = field(default_factory=list)  # by epoch
     val_curve: list[float] = field(default_factory=list)  # validation MSE by epoch
     val_mse: float = math.inf  # of the best epoch
-    best_epoch: int = 0  # counted from 1
+    best_epoch: int = 0  # counted from 1; 0 is a fitted start
     diverged: bool = False
     seconds: float = 0.0
 
-    def add(self, train_loss: float, val_mse: float) -> bool:
-        """Note an epoch, and say whether it is the best so far. One that diverged never is."""
+    def add(self, train_loss: float, val_mse: float, start_margin: float = 0) -> bool:
+        """Note an epoch, and say whether it is the best so far. One that diverged never is.
+
+        To replace a fitted start, it has to be better by the share `start_margin`.
+        """
         if not (math.isfinite(train_loss) and math.isfinite(val_mse)):
             self.diverged = True
             return False
         self.train_loss.append(train_loss)
         self.val_curve.append(val_mse)
-        if is_best := val_mse <= self.val_mse:
+        if is_best := val_mse <= self.val_mse * (1 if self.best_epoch else 1 - start_margin):
             self.val_mse, self.best_epoch = val_mse, len(self.val_curve)
         return is_best
 

@@ -13,8 +13,13 @@ def time_and_frequency(forecast: Tensor, target: Tensor) -> Tensor:
     Errors at nearby steps are correlated, which a loss per step ignores; frequencies are less so.
     """
     error = (forecast - target).mT  # [B, C, H]
-    spectrum = torch.fft.rfft(error, norm="ortho")  # [B, C, H / 2 + 1]
-    return (error.abs().mean() + spectrum.abs().mean()) / 2
+    H = error.shape[-1]
+    # A sum of moduli is the error times its own gradient, which takes half the work of autograd's.
+    with torch.no_grad():
+        phases = torch.fft.rfft(error, norm="ortho").sgn_()  # [B, C, H / 2 + 1]
+        phases[..., 1 : (H + 1) // 2] /= 2  # the inverse transform counts these twice
+        slope = torch.fft.irfft(phases, H, norm="ortho").add_(error.sign(), alpha=(H // 2 + 1) / H)
+    return (error * slope).sum() / (2 * phases.numel())
 
 
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from exp.exp_basic import Exp_Basic, progress
 from exp.training import team
+from exp.training.average import Average
 from exp.training.history import History
 from exp.training.losses import LOSSES
 from exp.training.optimizer import Adam
@@ -26,21 +27,27 @@ class Trainer:
         if exp.config.dropout:  # without it, shared noise makes the team train as one process does
             team.draw_apart(exp.config.seed)
         self.optimizer = Adam(exp.parameters)
+        self.drawn = math.ceil(len(self.windows) * self.config.epoch_fraction)
+        steps = self.config.train_epochs * math.ceil(self.drawn / self.config.batch_size)
+        self.average = Average(exp.parameters, self.config.average * steps)
 
     def fit(self, validate: Callable[[], float]) -> History:
         """Leaves the model with the weights of its best epoch."""
         config, model, history = self.config, self.exp.model, History()
         # A generator of its own gives every model the same windows in the same order.
         shuffle = torch.Generator().manual_seed(config.seed)
-        drawn = math.ceil(len(self.windows) * config.epoch_fraction)
-        best = model.state_dict()
+        best = deepcopy(model.state_dict())
+        if getattr(model, "starts_fitted", False):  # training has to do better than that
+            history.val_mse = validate()
+            print(f"Fitted start: validation MSE {history.val_mse:.4f}")
         for epoch in range(config.train_epochs):
-            starts = torch.randperm(len(self.windows), generator=shuffle)[:drawn]
+            starts = torch.randperm(len(self.windows), generator=shuffle)[: self.drawn]
             train_loss = self._train_epoch(epoch, starts.to(self.exp.device))
             team.share_buffers(model)
-            val_mse = validate()
-            if is_best := history.add(train_loss, val_mse):
-                best = deepcopy(model.state_dict())
+            with self.average.applied():
+                val_mse = validate()
+                if is_best := history.add(train_loss, val_mse, getattr(model, "start_margin", 0)):
+                    best = deepcopy(model.state_dict())
             print(
                 f"Epoch {epoch + 1}/{config.train_epochs}: train loss {train_loss:.4f}, "
                 f"validation MSE {val_mse:.4f}{' (best)' * is_best}"
@@ -62,6 +69,7 @@ class Trainer:
             with checkout_errors(self.config, in_backward=True):
                 (loss if weight == 1 else loss * weight).backward()
             self.optimizer.step(learning_rate(self.config, epoch, step / len(batches)))
+            self.average.update()
             total.add_(loss.detach(), alpha=len(own))
         return team.total(total.item(), self.exp.device) / len(starts)
 

@@ -79,6 +79,8 @@ def _trial(
         if not (reason := explain(failure)) or not (options or isinstance(failure, InputError)):
             raise
         return None, f"failed: {reason.rstrip('.')}"
+    if any(run.diverged and not run.best_epoch for run in runs):
+        return None, "failed: training diverged, and only the fitted start is left"
     error, seconds = statistics.fmean(r.val_mse for r in runs), sum(r.seconds for r in runs)
     return error, f"validation MSE {figure(error)} in {seconds:.1f} s"
 

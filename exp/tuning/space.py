@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from data_provider.errors import InputError
-from exp.config.declaration import Option
+from exp.config.declaration import AUTO, Option
 from exp.config.presets import PRESETS
 from exp.config.yaml_file import open_yaml, option_named
 
@@ -36,6 +36,6 @@ def _values(option: Option, text: Any) -> Range | list[Any]:
     ends = str(text).split("..")
     if len(ends) == 2 and option.kind in (int, float):
         low, high = (option.parse(end.strip()) for end in ends)
-        if None not in (low, high) and low < high:
+        if not {low, high} & {None, AUTO} and low < high:
             return Range(low, high)
     raise InputError(f"{option.name} needs a list such as [1, 2], or a rising range such as 1..4.")

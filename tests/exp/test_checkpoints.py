@@ -104,10 +104,13 @@ def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train
         assert message in retest(path).error
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_checkpoint_of_each_format_still_gives_its_forecasts(retest, csv, version):
+FORMATS = [f"format{version}" for version in range(1, FORMAT_VERSION + 1)]
+
+
+@pytest.mark.parametrize("name", [*FORMATS, "format1_bilinear"])
+def test_a_checkpoint_of_each_format_still_gives_its_forecasts(retest, csv, name):
     """Never regenerate these files: users hold checkpoints like them."""
-    run = retest(STORED / f"format{version}.pth", "--data_path", csv, "--inverse")
-    expected = np.loadtxt(STORED / f"format{version}_last_forecast.txt")
+    run = retest(STORED / f"{name}.pth", "--data_path", csv, "--inverse")
+    expected = np.loadtxt(STORED / f"{name}_last_forecast.txt")
     np.testing.assert_allclose(np.load(run.folder / "pred.npy")[-1], expected, rtol=1e-4)
     assert len(run.record["curves"]["val_mse"]) == 2

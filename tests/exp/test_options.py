@@ -12,6 +12,7 @@ from exp.config.options import OPTIONS
 from exp.config.presets import PRESETS
 from exp.config.resolve import gather, resolve
 from exp.config.yaml_file import open_yaml, read_yaml
+from exp.grid.axes import Grid
 from models import model_names
 
 
@@ -24,8 +25,8 @@ def test_flags_beat_the_file_which_beats_the_presets_which_beat_tslibs_defaults(
     config = config_of("--config my.yaml --d_model 16 --no_inverse")
     assert (config.d_model, config.inverse) == (16, False)
     assert (config.learning_rate, config.target) == (1e-4, "NO")
-    assert (config.pred_len, config.lradj) == (24, "onecycle")
-    assert config.patience == 3
+    assert (config.pred_len, config.lradj) == (24, "constant")
+    assert config.dropout == 0.1
 
 
 def test_the_data_name_picks_the_preset_and_no_other_model_gets_it():
@@ -38,12 +39,22 @@ def test_the_data_name_picks_the_preset_and_no_other_model_gets_it():
 
 
 def test_every_preset_is_valid_and_can_be_chosen():
-    files = [file for file in PRESETS.glob("*/*.yaml") if file.parent.name != "published"]
+    files = [file for file in PRESETS.glob("*/*.yaml") if file.parent.name[0].isupper()]
     assert files
     for file in files:
         assert read_yaml(file)
         assert file.parent.name in model_names()
         assert file.stem in ("general", *OPTIONS["preset"].spec.choices)
+
+
+def test_a_long_lookback_is_for_every_model_but_not_for_every_file(cli):
+    ours, theirs = (
+        config_of(f"--data Weather --preset long --model {m}") for m in ("GraphPatchTST", "DLinear")
+    )
+    assert (ours.seq_len, ours.patch_len, theirs.seq_len, theirs.batch_size) == (720, 96, 720, 16)
+    grid = Grid.of(None, {"data": ["ETTh1"], "models": ["Ridge", "Ridge --preset long"]}, {})
+    assert [point.config.seq_len for point in grid.points()[:2]] == [96, 336]
+    assert "--preset long is for ETTh1" in cli("--data", "ILI", "--preset", "long").error
 
 
 def test_published_settings_are_valid_for_their_data_sets_and_horizons():

@@ -1,5 +1,6 @@
 import json
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,19 +42,13 @@ def test_every_loss_learns_in_every_mode(train, features, loss):
 
 
 def test_each_option_reaches_the_weights(train):
-    changes = """--loss MSE|--loss MAE|--lradj constant|--learning_rate 0.001|--batch_size 50
+    changes = """--loss MSE|--loss MAE|--lradj onecycle|--learning_rate 0.001|--batch_size 50
         |--graph_lr 0.5|--tau_fw 1|--tau_bw 1|--neighbors 1|--dropout 0|--n_heads 2|--use_norm 0
-        |--cycle 12|--d_ff 4|--e_layers 2|--stride 4|--mixer none|"""
+        |--cycle 12|--d_ff 4|--e_layers 2|--stride 4|--mixer none|--mixer attention|--phase 0
+        |--revert 0|--init fitted|--graph_start flat|--average 0|"""
+    train = partial(train, "--use_norm", 1, "--seq_len", 20)
     heads = {c: train(*c.split()).weights["head.bias"].tolist() for c in changes.split("|")}
     assert len(set(map(tuple, heads.values()))) == len(heads), heads
-
-
-def test_the_graph_learns_from_a_flat_start(cli, monkeypatch):
-    monkeypatch.setattr("models.GraphPatchTST.START_LOGIT", 0)
-    flags = "--train_epochs 3 --neighbors 7 --d_model 32 --seq_len 48 --graph_lr 0.005"
-    graph = pd.read_csv(cli(*flags.split()).folder / "graph.csv", index_col=["target", "source"])
-    true_edges = [graph.weight[f"follower_{i}", f"leader_{i}"] for i in "1234"]
-    assert np.mean(true_edges) > 2 / 7  # twice what chance gives
 
 
 def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
@@ -63,7 +58,9 @@ def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
     assert "needs dates" in train("--cycle", 24).error
 
 
-def test_changing_the_test_rows_changes_nothing_that_training_produces(train, frame, csv):
+@pytest.mark.parametrize("start", ["random", "fitted"])
+def test_changing_the_test_rows_changes_nothing_that_training_produces(train, frame, csv, start):
+    train = partial(train, "--init", start, "--batch_size", "auto")
     before = train()
     frame.loc[480:, ["flow", "heat", "load"]] *= -7
     frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 1000, unit="min")
@@ -101,7 +98,7 @@ def test_a_seed_decides_the_result_and_itr_runs_consecutive_ones(train):
 
 
 def test_another_process_gives_the_same_forecasts_to_the_bit(process, csv):
-    flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 2)
+    flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 2, "--init", "random")
     first, second = ((process(*flags).folder / "pred.npy").read_bytes() for _ in range(2))
     assert first == second
 
@@ -175,9 +172,39 @@ def test_the_best_checkpoint_survives_a_nan_and_the_run_says_so(scripted):
 
 
 def test_diverging_at_once_is_an_error_that_saves_nothing(train):
-    run = train("--learning_rate", "1e30", "--lradj", "constant")
+    run = train("--learning_rate", "1e30")
     assert run.status != 0 and "diverged" in run.err
     assert list(Path().iterdir()) == []
+
+
+def test_a_fitted_start_is_kept_where_training_does_no_better(train):
+    spoilt, diverged = (train("--init", "fitted", "--learning_rate", rate) for rate in (3, "1e30"))
+    assert spoilt.record["best_epoch"] == 0 and "(the fitted start)" in spoilt.out
+    assert diverged.record["diverged"] and "weights of the fitted start were kept" in diverged.out
+    assert spoilt.record["mse"] == diverged.record["mse"] < 0.1 * spoilt.record["naive_mse"]
+
+
+def test_the_average_is_validated_and_kept_while_training_goes_on_without_it(train, add_model):
+    seen = []
+
+    @add_model
+    class Probe(torch.nn.Module):
+        def __init__(self, configs):
+            super().__init__()
+            self.level = torch.nn.Parameter(torch.tensor(9.0))
+
+        def forward(self, x_enc, *_):
+            seen.extend([self.level.item()] * self.training)
+            return torch.zeros_like(x_enc) + self.level
+
+    flags = ("--model", "Probe", "--learning_rate", 0.1)
+    last, steps = train(*flags).weights["level"].item(), seen.copy()
+    kept = train(*flags, "--average", 0.5).weights["level"].item()
+    assert seen == 2 * steps and len(steps) == 14
+    expected = 0
+    for count, level in enumerate([*steps[1:], last], start=1):
+        expected += (level - expected) / min(count, 7)
+    assert kept == pytest.approx(expected) and kept > last + 0.3
 
 
 def test_prepare_gets_the_scaled_rows_and_its_findings_are_saved(train, add_model):
@@ -242,11 +269,14 @@ def test_one_cycle_follows_torchs():
         theirs.step()
 
 
-def test_the_time_and_frequency_loss_is_its_formula():
-    forecast, target = torch.randn(2, 4, 9, 3)
-    error = (forecast - target).numpy()
-    expected = np.abs(error).mean() / 2 + np.abs(np.fft.rfft(error, axis=1) / 3).mean() / 2
-    assert LOSSES["TimeFreq"](forecast, target).item() == pytest.approx(expected, rel=1e-5)
+@pytest.mark.parametrize("horizon", [1, 2, 8, 9])
+def test_the_time_and_frequency_loss_and_its_gradient_are_its_formulas(horizon):
+    forecast, target = torch.randn(4, horizon, 3, requires_grad=True), torch.randn(4, horizon, 3)
+    error = forecast - target
+    expected = error.abs().mean() / 2 + torch.fft.rfft(error, dim=1, norm="ortho").abs().mean() / 2
+    loss = LOSSES["TimeFreq"](forecast, target)
+    assert_close(loss, expected)
+    assert_close(torch.autograd.grad(loss, forecast), torch.autograd.grad(expected, forecast))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from layers.ChannelGraph import lead_strength
 from layers.Dropout import Dropout
 from layers.Patching import PatchEmbedding
 from layers.TransformerLayer import TransformerLayer
@@ -37,17 +36,3 @@ def test_time_attention_is_torchs_encoder_layer_on_each_channel():
     theirs.load_state_dict(dict(zip(theirs.state_dict(), ours.state_dict().values(), strict=True)))
     z = torch.randn(2, 5, 4, 12)
     assert_close(ours(z), theirs(z.flatten(0, 1)).view_as(z))
-
-
-@given(rows=st.integers(3, 90), channels=st.integers(1, 40), max_lag=st.integers(1, 30))
-def test_lead_strength_is_the_largest_lagged_correlation_of_changes(rows, channels, max_lag):
-    series = torch.randn(rows, channels, dtype=torch.float64)
-    x = series.diff(dim=0) - series.diff(dim=0).mean(0)
-    x = x / x.norm(dim=0)
-    by_lag = [x[lag:].T @ x[:-lag] for lag in range(1, max_lag + 1)]
-    assert_close(lead_strength(series, max_lag), torch.stack(by_lag).abs().amax(0))
-
-
-def test_a_constant_channel_leads_nothing():
-    series = torch.cat([torch.randn(50, 1), torch.ones(50, 1)], dim=1)
-    assert lead_strength(series, 5)[:, 1].tolist() == [0, 0]

@@ -12,9 +12,9 @@ from torch.testing import assert_close
 
 from exp.config.model_view import ModelConfigs
 from exp.config.resolve import resolve
+from layers.LeastSquares import PENALTIES
 from layers.Moments import mean_squared_change, window_gram
 from models import model_class
-from models.Ridge import PENALTIES
 
 
 def build(name, **options):

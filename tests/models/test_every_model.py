@@ -11,6 +11,7 @@ from models import model_class, model_names
 
 pytestmark = pytest.mark.parametrize("name", model_names())
 SMALL = {"d_model": 8, "d_ff": 8, "n_heads": 3, "patch_len": 8, "cycle": 6, "preset": "none"}
+SMALL |= {"use_norm": 1}
 
 
 def build(name, L, H, C):

@@ -5,6 +5,7 @@ from torch.testing import assert_close
 
 from data_provider.time_marks import time_marks
 from exp.config.model_view import ModelConfigs
+from exp.config.options import Config
 from exp.config.resolve import resolve
 from models import model_class
 
@@ -12,6 +13,7 @@ from models import model_class
 def build(name="GraphPatchTST", **options):
     """A model in evaluation mode, with random weights so that no branch is silent."""
     small = {"enc_in": 4, "seq_len": 30, "pred_len": 7, "d_model": 8, "patch_len": 8, "cycle": 6}
+    small |= {"use_norm": 1}
     model = model_class(name)(
         ModelConfigs(resolve({"model": name, "preset": "none"} | small | options))
     )
@@ -29,7 +31,7 @@ def test_channels_meet_in_the_mixer_and_nowhere_else():
     x = torch.randn(2, 30, 4)
     changed = x.clone()
     changed[..., 0] = torch.randn(2, 30)
-    for mixer, meet in (("attention", True), ("none", False)):
+    for mixer, meet in (("attention", True), ("bilinear", True), ("none", False)):
         model = build(mixer=mixer)
         assert torch.equal(call(model, x)[..., 1:], call(model, changed)[..., 1:]) != meet
 
@@ -38,9 +40,9 @@ def test_without_the_mixer_everything_else_starts_the_same():
     states = {}
     for mixer in ("attention", "none"):
         torch.manual_seed(0)
-        config = resolve({"enc_in": 4, "e_layers": 2, "mixer": mixer})
+        config = resolve({"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1})
         states[mixer] = model_class("GraphPatchTST")(ModelConfigs(config)).state_dict()
-    rest = {k: v for k, v in states["attention"].items() if not k.startswith("across_channels")}
+    rest = {k: v for k, v in states["attention"].items() if not k.startswith(("across", "lead_"))}
     assert_close(rest, states["none"], atol=0, rtol=0)
 
 
@@ -76,9 +78,9 @@ class TSlibConfigs:
     ("embed", "freq"), [("timeF", "h"), ("timeF", "t"), ("timeF", "s"), ("fixed", "t")]
 )
 def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
-    ours = build(
-        enc_in=3, seq_len=40, pred_len=5, cycle=24, patch_len=16, d_ff=8, n_heads=2, e_layers=2
-    )
+    shape = {"enc_in": 3, "seq_len": 40, "pred_len": 5, "patch_len": 16, "d_ff": 8, "n_heads": 2}
+    plain = ("phase", "revert", "init", "mixer", "tau_fw", "leads")
+    ours = build(**shape, cycle=24, e_layers=2, **{name: getattr(Config, name) for name in plain})
     theirs = model_class("GraphPatchTST")(type("Configs", (TSlibConfigs,), {"embed": embed}))
     theirs.load_state_dict(ours.state_dict())
     for mixer, own in zip(theirs.across_channels, ours.across_channels, strict=True):

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 TORCHRUN = "-m torch.distributed.run --nproc_per_node 2 --rdzv_backend c10d --rdzv_endpoint"
 TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2 --no_plots"
+TINY += " --init random"
 
 
 @pytest.fixture

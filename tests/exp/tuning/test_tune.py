@@ -77,6 +77,7 @@ def test_a_tuned_config_is_a_row_of_a_grid(tune, compare, table):
         ("seed: 1..9", "", "seed cannot be searched"),
         ("dropout: 0..2", "", "below 1"),
         ("dropout: 0.3", "", "needs a list"),
+        ("batch_size: auto..64", "", "rising range"),
         ("dropuot: [0]", "", "Did you mean dropout?"),
         ("", "", "names no option"),
         ("dropout: [0, 0.1]", "--model Naive", "reads none of the options"),
@@ -88,3 +89,9 @@ def test_a_tuned_config_is_a_row_of_a_grid(tune, compare, table):
 def test_bad_input_gets_one_message(tune, space, flags, message):
     Path("space.yaml").write_text(space)
     assert message in tune("--space", "space.yaml", *flags.split()).error
+
+
+def test_a_diverged_trial_does_not_pass_for_its_fitted_start(tune):
+    Path("space.yaml").write_text("learning_rate: [1e30, 1e31]\n")
+    run = tune("--model", "GraphPatchTST", "--space", "space.yaml", "--trials", 2)
+    assert "Trial 2/2: failed: training diverged" in run.out

@@ -1,0 +1,1 @@
+"""Values for the options that are set to `auto`. No test row is read here."""

@@ -1,0 +1,66 @@
+"""The length of the data's cycle, from the train rows."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from data_provider.clock import calendar_cycles
+from layers.Cycle import phase_means
+from layers.Moments import lagged_products, mean_squared_change
+
+LEAST_REPEATS = FOLDS = 4
+LEAST_GAIN = 0.01
+PEAKS = 4
+LEAST_HEIGHT = 8  # of a peak over its surroundings. Noise seldom reaches it.
+
+
+def find_cycle(rows: Tensor, clock: Tensor, step: str, horizon: int) -> int:
+    """The calendar's period, or else one found in the rows, that best foretells changes; or 0.
+
+    Stamps with many gaps get none, since the phase goes by row within a window.
+    """
+    if (clock.diff() != 1).float().mean() > 0.05 or len(rows) < 2 * LEAST_REPEATS:
+        return 0
+    lags = min(horizon, len(rows) // (2 * FOLDS)) + 1
+    best, least = 0, _error(rows, clock, 1, lags)
+    for length in dict.fromkeys(
+        [*calendar_cycles(step), *sorted(_spectral_peaks(rows) + _echo(rows))]
+    ):
+        if 1 < length <= len(rows) // LEAST_REPEATS:
+            error = _error(rows, clock, length, lags)
+            if error < (1 - LEAST_GAIN) * least:
+                best, least = length, error
+    return best
+
+
+def _error(rows: Tensor, clock: Tensor, length: int, lags: int) -> float:
+    """The changes that are left in each part of the rows, less the other parts' pattern."""
+    error, fold = 0.0, torch.arange(len(rows)) * FOLDS // len(rows)
+    for inside in fold == torch.arange(FOLDS)[:, None]:
+        pattern = phase_means(rows[~inside], clock[~inside], length)
+        left = rows[inside] - pattern[clock[inside] % length]
+        left -= torch.arange(len(left))[:, None] * left.diff(dim=0).mean(0)  # any model sees a rise
+        error += mean_squared_change(left, lags).mean().item()
+    return error
+
+
+def _spectral_peaks(rows: Tensor) -> list[int]:
+    """The periods that stand out most above the frequencies around them."""
+    size, near = 4 * len(rows), 201  # the padding tells long periods apart to a step
+    changes = rows.diff(dim=0)
+    power = torch.fft.rfft((changes - changes.mean(0)).T, size).abs().square().mean(0)[None]
+    around = F.avg_pool1d(power, near, 1, near // 2, count_include_pad=False)
+    is_peak = power == F.max_pool1d(power, 17, 1, 8)
+    heights = ((power / around).nan_to_num() * is_peak)[0, LEAST_REPEATS:]
+    peaks = zip(*(part.tolist() for part in heights.topk(min(PEAKS, len(heights)))), strict=True)
+    return [round(size / (place + LEAST_REPEATS)) for high, place in peaks if high > LEAST_HEIGHT]
+
+
+def _echo(rows: Tensor) -> list[int]:
+    """The first lag at which changes clearly repeat. A jagged pattern has no single peak."""
+    changes = rows.diff(dim=0)
+    changes = changes - changes.mean(0)
+    products = lagged_products(changes, changes, len(rows) // LEAST_REPEATS + 1)
+    echoes = products[2:] / products[0]
+    clear = (echoes > 0.9 * echoes.max()) & (echoes > 5 / len(rows) ** 0.5)
+    return (clear.nonzero()[:1, 0] + 2).tolist()

@@ -1,0 +1,126 @@
+"""The graph, from the command line: that it learns, and that it can be given."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.planted import Case, share_found, write_planted
+
+MIXERS = ["attention", "bilinear"]
+
+
+@pytest.fixture
+def planted(cli):
+    """Runs on eight generated channels, and the share of leaders that each run finds."""
+    leaders = write_planted(Path("planted.csv"), Case(8, 12, 0.9, 0.2), rows=3000)
+
+    def run(*flags):
+        done = cli("--data_path", "planted.csv", "--pred_len", 12, "--no_plots", *flags)
+        graph = done.folder / "graph.csv"
+        return done, graph.exists() and share_found(graph, leaders)
+
+    return run
+
+
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer):
+    alone, _ = planted("--mixer", "none", "--train_epochs", 2)
+    mixed, found = planted("--mixer", mixer, "--train_epochs", 2)
+    assert found == 1 and mixed.record["mse"] < 0.65 * alone.record["mse"]
+    tested, _ = planted("--is_training", 0, "--checkpoint", mixed.checkpoint)
+    assert tested.record["mse"] == pytest.approx(mixed.record["mse"])
+
+
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mixer):
+    flags = ("--mixer", mixer, "--graph_start", "flat", "--neighbors", 3, "--train_epochs", 3)
+    assert planted(*flags)[1] == 1
+    stuck, _ = planted(*flags, "--graph_lr", 1e-9)
+    assert stuck.record["mse"] > 1.2 * planted(*flags)[0].record["mse"]
+
+
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
+    flags = "--leads 0 --graph_start flat --seq_len 48 --train_epochs 6 --no_plots"
+    graph = pd.read_csv(cli(*flags.split(), "--mixer", mixer).folder / "graph.csv")
+    weights = graph.set_index(["target", "source"]).weight
+    assert np.mean([weights[f"follower_{i}", f"leader_{i}"] for i in "1234"]) > 2 / 7
+
+
+def test_unrelated_channels_get_no_leader(train, frame, csv):
+    frame[["flow", "heat", "load"]] = np.random.RandomState(1).randn(len(frame), 3).cumsum(0)
+    frame.to_csv(csv, index=False)
+    for start in ("fitted", "random"):
+        assert not train("--init", start).weights["lead_path.trust"].any()
+
+
+def start_from(train, text, *flags):
+    Path("known.csv").write_bytes(text.encode())
+    return train("--graph_start", "known.csv", "--graph_lr", 1e-9, *flags)
+
+
+def test_a_runs_graph_starts_another_run_at_that_graph(train):
+    first = pd.read_csv(train("--graph_start", "flat").folder / "graph.csv")
+    second = pd.read_csv(start_from(train, first.to_csv(index=False)).folder / "graph.csv")
+    assert first.weight.std() > 1e-3
+    pd.testing.assert_frame_equal(first, second, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffSource;Target;Weight\r\nheat;flow;0,5\r\n\r\nload;flow;1,5\r\n",
+        "Known edges\n,target,source,weight\n0,flow,load,1.5\n1,flow,heat,.5\n2,load,load,1\n",
+        "target\tsource\tweight\nflow\theat\t0.5\nflow\tload\t1.5\nheat\tload\t0\n",
+    ],
+)
+def test_a_known_graph_is_named_by_its_edges_however_it_is_saved(train, text):
+    clean = start_from(train, "target,source,weight\nflow,heat,0.5\nflow,load,1.5\n")
+    edges = pd.read_csv(clean.folder / "graph.csv").query("target == 'flow'")
+    assert list(edges.source) == ["load", "heat"]
+    assert list(edges.weight) == pytest.approx([0.75, 0.25], abs=1e-4)
+    assert start_from(train, text).folder == clean.folder
+
+
+def test_a_known_graph_may_be_partial_and_its_checkpoint_needs_no_file(train, cli):
+    one, other = (start_from(train, f"target,source\nflow,{s}\n") for s in ("heat", "load"))
+    assert one.folder != other.folder
+    assert pd.read_csv(one.folder / "graph.csv").query("weight > 0.95").source.tolist() == ["heat"]
+    assert start_from(train, "target,source\nflow,heat\n", "--is_training", 0).folder == one.folder
+    Path("known.csv").unlink()
+    assert cli("--is_training", 0, "--checkpoint", one.checkpoint).folder == one.folder
+
+
+def test_a_known_graph_reaches_a_grids_workers(compare):
+    Path("known.csv").write_text("target,source\nflow,heat\n")
+    compare("--models", "GraphPatchTST", "--graph_start", "known.csv")
+    (path,) = Path("results").glob("*/graph.csv")
+    assert pd.read_csv(path).query("weight > 0.9").source.tolist() == ["heat"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("from,to\nflow,heat\n", "needs the columns target and source"),
+        (
+            "target,source\nflow,haet\n",
+            "line 2: the data has no channel 'haet'. Did you mean heat?",
+        ),
+        (
+            "target,source,weight\nflow,heat,-1\n",
+            "line 2: the weight must be a number of 0 or more",
+        ),
+        ("target,source,weight\nflow,heat,1\nflow,heat,2\n", "line 3 repeats an edge"),
+        ("target,source\nflow,flow\n", "has no edge between two channels"),
+    ],
+)
+def test_a_faulty_graph_file_is_refused_with_its_cause(train, text, message):
+    assert message in start_from(train, text).error
+
+
+def test_a_missing_graph_file_is_named(train):
+    assert "takes data, flat or a file, and there is no file flta" in (
+        train("--graph_start", "flta").error
+    )
