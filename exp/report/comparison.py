@@ -14,6 +14,7 @@ from exp.report.labels import tell_apart, titles
 from exp.report.runs import Run, Setup
 
 Mark = Literal["", "winner", "tie"]
+MOST_ACROSS = 9  # blocks, as the columns of a table that still fits a page
 
 
 class Score(NamedTuple):
@@ -134,6 +135,10 @@ class Comparison:
     @property
     def is_tested(self) -> bool:
         return "mse" in self.metrics
+
+    @property
+    def fits_across(self) -> bool:
+        return len(self.blocks) <= MOST_ACROSS
 
     def rows(self) -> Iterator[tuple[Block, Cell, Row]]:
         return ((b, cell, row) for b in self.blocks for cell in b.cells for row in cell.rows)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from exp.report.comparison import Comparison
 from exp.report.notes import notes
+from exp.report.overview import overviews
 from exp.report.plain_text import printable
 from exp.report.tables import Entry, Table, details, summary
 
@@ -35,6 +36,7 @@ def latex(comparison: Comparison) -> str:
         _table(summary(comparison, labels[first : first + MODELS_ACROSS]), remarks)
         for first in range(0, len(labels), MODELS_ACROSS)
     ]
+    tables += map(_table, overviews(comparison))
     parts = ("standing", "cost") if comparison.is_tested else ("cost",)  # together, too wide
     tables += [_table(details(comparison, b, [part])) for b in comparison.blocks for part in parts]
     for i in range(MOST_FLOATS, len(tables), MOST_FLOATS):
@@ -48,7 +50,7 @@ def _table(table: Table, remarks: Sequence[str] = ()) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_escaped(table.title)}.}}",
-        r"\scriptsize\setlength{\tabcolsep}{2pt}",
+        r"\scriptsize\setlength{\tabcolsep}{1.5pt}",
         rf"\begin{{tabular}}{{ll{'r' * figures}}}",
         r"\toprule",
     ]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from data_provider.errors import listing
 from exp.report.comparison import Comparison
 from exp.report.labels import differences
+from exp.report.quoted import quotes
 
 FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle"}
 
@@ -12,7 +13,8 @@ FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle"}
 def notes(comparison: Comparison, winner: str, tie: str) -> list[str]:
     """`winner` and `tie` are a format's words for its two marks."""
     legend = _legend(comparison, winner, tie)
-    return [*legend, *_method(comparison), *_caveats(comparison), *comparison.notes]
+    method = [*_method(comparison), *_sources(comparison)]
+    return [*legend, *method, *_caveats(comparison), *comparison.notes]
 
 
 def _legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
@@ -35,6 +37,15 @@ def _method(comparison: Comparison) -> list[str]:
     ]
 
 
+def _sources(comparison: Comparison) -> list[str]:
+    models = defaultdict(list)
+    for quote in quotes(comparison):
+        models[quote.source].append(quote.model)
+    sources = "; ".join(f"{', '.join(names)} from {source}" for source, names in models.items())
+    lead = "Quoted figures were not measured here, and are often tuned for each horizon"
+    return [f"{lead}: {sources}."] if sources else []
+
+
 def _caveats(comparison: Comparison) -> list[str]:
     single, diverged, short, machines = set(), set(), set(), set()
     variants = defaultdict(list)
@@ -48,7 +59,7 @@ def _caveats(comparison: Comparison) -> list[str]:
             variants[row.label].append(run.variant)
             if run.record["diverged"]:
                 diverged.add(row.label)
-            if len(row.runs) == 1 < len(cell.rows) and run.record["best_epoch"]:
+            if len(row.runs) == 1 < len(cell.rows) and run.record["curves"]["val_mse"]:
                 single.add(row.label)
     changed = {label for label, each in variants.items() if len({v["code"] for v in each}) > 1}
     varying = {

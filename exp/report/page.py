@@ -16,6 +16,7 @@ from exp.report.comparison import Cell, Comparison
 from exp.report.drawing import Styles, report_look, styles
 from exp.report.graph_plot import graph_plot, mean_graph
 from exp.report.notes import notes
+from exp.report.overview import overviews
 from exp.report.tables import details, summary
 
 TASKS_PER_PROCESS = 4  # starting one takes as long as drawing two
@@ -42,6 +43,7 @@ def page(comparison: Comparison) -> str:
     return template.render(
         comparison=comparison,
         summary=summary(comparison, comparison.labels),
+        overviews=overviews(comparison),
         details=lambda block: details(comparison, block),
         notes=notes(comparison, "Bold", "†"),
         styles=looks,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from exp.report.comparison import Comparison
 from exp.report.notes import notes
+from exp.report.overview import overviews
 from exp.report.tables import Entry, Table, details, summary
 
 # Markup, and what a renderer would make a link of.
@@ -19,8 +20,7 @@ def printable(text: str) -> str:
 
 def terminal(comparison: Comparison) -> str:
     parts = []
-    for block in comparison.blocks:
-        table = details(comparison, block)
+    for table in [*(details(comparison, b) for b in comparison.blocks), *overviews(comparison)]:
         header, *rows = ["  ".join(row).rstrip() for row in _aligned(table, _terminal_entry)]
         parts.append("\n".join([printable(table.title), header, "-" * len(header), *rows]))
     remarks = notes(comparison, "*", "~")
@@ -29,7 +29,7 @@ def terminal(comparison: Comparison) -> str:
 
 
 def markdown(comparison: Comparison) -> str:
-    tables = [summary(comparison, comparison.labels)]
+    tables = [*overviews(comparison), summary(comparison, comparison.labels)]
     tables += [details(comparison, block) for block in comparison.blocks]
     remarks = notes(comparison, "Bold", "†")
     parts = [*map(_markdown_table, tables), "## Notes"]

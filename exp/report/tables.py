@@ -32,17 +32,16 @@ def summary(comparison: Comparison, labels: Sequence[str]) -> Table:
     """As papers have it: data and horizons down, and `labels` across."""
     columns = [(label, metric) for label in labels for metric in comparison.metrics]
     sections = []
-    for block in comparison.blocks:
+    for block, name in zip(comparison.blocks, block_names(comparison), strict=True):
         lines = {
             str(cell.horizon): [cell.scores[metric].get(label) for label, metric in columns]
             for cell in block.cells
         }
         if len(block.cells) > 1:
             lines["mean"] = [block.average(label, metric) for label, metric in columns]
-        name = block.title.removesuffix(_shared_lookback(comparison))
         sections.append(
             [
-                [Entry("" if i else name), Entry(horizon), *(_score(s, 3) for s in scores)]
+                [Entry("" if i else name), Entry(horizon), *(score_entry(s, 3) for s in scores)]
                 for i, (horizon, scores) in enumerate(lines.items())
             ]
         )
@@ -63,7 +62,7 @@ def details(comparison: Comparison, block: Block, parts: Collection[str] = PARTS
         [
             [
                 *map(Entry, ("" if i else str(cell.horizon), row.label, str(len(row.runs)))),
-                *(_score(cell.scores[metric][row.label], 4) for metric in metrics),
+                *(score_entry(cell.scores[metric][row.label], 4) for metric in metrics),
                 *map(Entry, _standing(cell, row) if standing else ()),
                 *map(Entry, _cost(row) if cost else ()),
             ]
@@ -74,7 +73,7 @@ def details(comparison: Comparison, block: Block, parts: Collection[str] = PARTS
     if metrics and len(block.cells) > 1:
         means = {label: [block.average(label, m) for m in metrics] for label in comparison.labels}
         lines = [
-            [Entry(label), Entry(""), *(_score(score, 4) for score in scores)]
+            [Entry(label), Entry(""), *(score_entry(score, 4) for score in scores)]
             for label, scores in means.items()
             if all(scores)
         ]
@@ -86,12 +85,16 @@ def details(comparison: Comparison, block: Block, parts: Collection[str] = PARTS
     return Table(block.title, header, sections)
 
 
+def block_names(comparison: Comparison) -> list[str]:
+    return [block.title.removesuffix(_shared_lookback(comparison)) for block in comparison.blocks]
+
+
 def _shared_lookback(comparison: Comparison) -> str:
     ending = f", lookback {comparison.blocks[0].setup.lookback}"
     return ending if all(block.title.endswith(ending) for block in comparison.blocks) else ""
 
 
-def _score(score: Score | None, digits: int) -> Entry:
+def score_entry(score: Score | None, digits: int) -> Entry:
     if score is None:
         return Entry(MISSING)
     spread = "" if score.std is None else figure(score.std, digits, like=score.mean)

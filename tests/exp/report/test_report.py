@@ -83,7 +83,7 @@ def test_other_data_splits_lookbacks_options_and_code_are_never_pooled(
     edit(train("--mixer", "none", "--seed", 3).folder, lambda r: r["trained_on"].update(code="old"))
     cli("report")
     seeds = dict(zip(table().model, table().seeds, strict=True))
-    assert seeds.pop("GraphPatchTST mixer=attention") == 2
+    assert seeds.pop("GraphPatchTST mixer=bilinear") == 2
     assert len(seeds) == 2 and seeds["GraphPatchTST mixer=none code=old"] == 1
 
 
