@@ -18,7 +18,9 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
         raise InputError(f"--graph_start takes data, flat or a file, and there is no file {path}.")
     frame, layout = read_cells(path, as_text=True)
     names = [name.lower() for name in frame.columns if not name.startswith("Unnamed: ")]
-    if sorted(names) not in (["source", "target"], ["source", "target", "weight"]):
+    known = sorted(name for name in names if name in ("source", "target", "weight"))
+    # Without a column named weight, any other may be meant as one.
+    if known != ["source", "target", "weight"] and sorted(names) != ["source", "target"]:
         raise InputError(f"{path.name} has the columns {listing(list(frame.columns))}. {FORMAT}")
     places = {name: i for i, name in enumerate(columns)}
     edges: dict[tuple[int, int], float] = {}

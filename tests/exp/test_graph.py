@@ -73,7 +73,7 @@ def test_a_runs_graph_starts_another_run_at_that_graph(train):
     [
         "\ufeffSource;Target;Weight\r\nheat;flow;0,5\r\n\r\nload;flow;1,5\r\n",
         "Known edges\n,target,source,weight\n0,flow,load,1.5\n1,flow,heat,.5\n2,load,load,1\n",
-        "target\tsource\tweight\nflow\theat\t0.5\nflow\tload\t1.5\nheat\tload\t0\n",
+        "target\tsource\tweight\twhy\nflow\theat\t0.5\tpipe\nflow\tload\t1.5\t\nheat\tload\t0\t\n",
     ],
 )
 def test_a_known_graph_is_named_by_its_edges_however_it_is_saved(train, text):
