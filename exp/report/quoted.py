@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from data_provider.registry import BENCHMARKS, published_name
-from exp.config.presets import PRESETS
 from exp.report.comparison import Block, Comparison
+from exp.sources import ROOT
 
 
 class Quote(NamedTuple):
@@ -47,4 +47,4 @@ def _kind(block: Block) -> str | None:
 
 @cache
 def _content() -> dict[str, Any]:
-    return yaml.safe_load((PRESETS / "quoted.yaml").read_bytes())
+    return yaml.safe_load((ROOT / "configs/quoted.yaml").read_bytes())
