@@ -1,12 +1,14 @@
 """A table with its split, its scaler and its time step: all that an experiment reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.clock import clock, time_step
+from data_provider.clock import Stamps, clock
 from data_provider.scaler import Scaler
 from data_provider.splits import Borders
 from data_provider.table import Table
@@ -17,14 +19,26 @@ class Dataset:
     table: Table
     borders: Borders
     scaler: Scaler
-    time_step: str | None  # None for a series by row number
+    time_step: str | None  # None for a model that goes by row number
 
     @classmethod
     def fit(cls, table: Table, borders: Borders) -> Self:
         """Whatever is fitted is fitted on the train rows."""
-        train = borders.rows("train")
-        step = None if table.stamps is None else time_step(table.stamps[train])
-        return cls(table, borders, Scaler.fit(table.values[train]), step)
+        return cls(table, borders, Scaler.fit(table.values[: borders.train]), table.time.step)
+
+    def whole(self) -> Self:
+        """For a refit on all rows: there is no test part, and the newest rows validate."""
+        rows, held_out = len(self.table), self.borders.val - self.borders.train
+        borders = Borders(rows - held_out, rows, rows)
+        return replace(self, borders=borders, scaler=Scaler.fit(self.table.values))
+
+    def continued(self, rows: slice, ahead: int) -> Self:
+        """`rows`, as inputs, and then `ahead` rows whose values are still to come."""
+        values = np.pad(self.table.values[rows], ((0, ahead), (0, 0)), constant_values=np.nan)
+        if np.isnan(values[0]).any():
+            values[0] = self._filled[rows][0]
+        table = replace(self.table, values=values, time=self.table.time.continued(rows, ahead))
+        return replace(self, table=table)
 
     def describe(self) -> dict[str, Any]:
         """What identifies this data, as checkpoints and results store it."""
@@ -32,16 +46,43 @@ class Dataset:
             "name": self.table.name,
             "checksum": self.table.checksum,
             "rows": len(self.table),
+            "missing": self.missing,
             "borders": list(self.borders),
             "time_step": self.time_step,
-            "utc": self.table.utc,
+            "utc": self.table.time.zone is not None,
             "columns": list(self.table.columns),
         }
 
+    @cached_property
+    def missing(self) -> int:
+        return int(np.isnan(self.table.values).sum())
+
     def scaled(self, rows: slice) -> NDArray[np.float32]:
-        return self.scaler.transform(self.table.values[rows])  # [rows, C]
+        """`[rows, C]`, as inputs: a missing value is the last one before it, or else the mean."""
+        return self.scaler.transform(self._filled[rows])
+
+    def truth(self, rows: slice) -> NDArray[np.float32] | None:
+        """`[rows, C]`, as targets: a missing value is NaN. None if these rows lack no value."""
+        values = self.table.values[rows]
+        return self.scaler.transform(values) if self.missing and np.isnan(values).any() else None
+
+    def scored_starts(self, rows: slice, L: int, H: int, targets: slice) -> NDArray[np.intp]:
+        """The windows within `rows` that have a target, by their first row among those."""
+        values = self.table.values[rows, targets][L:]
+        if not self.missing:
+            return np.arange(len(values) - H + 1)
+        so_far = np.append(0, (~np.isnan(values).all(axis=1)).cumsum())
+        return np.flatnonzero(so_far[H:] > so_far[:-H])
+
+    def stamps(self, rows: slice) -> Stamps | None:
+        return self.table.time.points[rows] if self.time_step else None
 
     def clock(self, rows: slice) -> NDArray[np.int64] | None:
-        if self.table.stamps is None or self.time_step is None:
-            return None
-        return clock(self.table.stamps[rows], self.time_step)
+        return clock(self.table.time.points[rows], self.time_step) if self.time_step else None
+
+    @cached_property
+    def _filled(self) -> NDArray[np.float64]:
+        if not self.missing:
+            return self.table.values
+        filled = pd.DataFrame(self.table.values, copy=False).ffill().to_numpy()
+        return np.where(np.isnan(filled), self.scaler.mean, filled)

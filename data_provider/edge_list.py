@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_provider.csv_reader import read_cells
 from data_provider.errors import InputError, did_you_mean, listing
+from data_provider.reader.files import open_file
 from data_provider.spreadsheet import from_text
 
 Edge = tuple[int, int, float]  # target, source, weight
@@ -16,7 +16,8 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
     """By position in `columns`. An edge of weight 0, or from a channel to itself, is none."""
     if not path.is_file():
         raise InputError(f"--graph_start takes data, flat or a file, and there is no file {path}.")
-    frame, layout = read_cells(path, as_text=True)
+    sheet = open_file(path, as_text=True)
+    frame = sheet.frame
     names = [name.lower() for name in frame.columns if not name.startswith("Unnamed: ")]
     known = sorted(name for name in names if name in ("source", "target", "weight"))
     # Without a column named weight, any other may be meant as one.
@@ -24,10 +25,12 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
         raise InputError(f"{path.name} has the columns {listing(list(frame.columns))}. {FORMAT}")
     places = {name: i for i, name in enumerate(columns)}
     edges: dict[tuple[int, int], float] = {}
-    for line, row in frame.rename(columns=str.lower).fillna("").to_dict("index").items():
+    for line, row in (
+        frame.rename(columns=str.lower).fillna("").astype(str).to_dict("index").items()
+    ):
         where = f"{path.name}, line {line}"
         target, source = (_place(row[end].strip(), places, where) for end in ("target", "source"))
-        weight = _weight(row.get("weight", "1"), layout.decimal, where)
+        weight = _weight(row.get("weight", "1"), sheet.decimal or ".", where)
         if edges.setdefault((target, source), weight) != weight:
             raise InputError(f"{where} repeats an edge with another weight. Remove one.")
     if kept := sorted((*ends, w) for ends, w in edges.items() if w and ends[0] != ends[1]):

@@ -16,7 +16,11 @@ class Scaler:
 
     @classmethod
     def fit(cls, rows: NDArray[np.float64]) -> Self:
-        mean, std = rows.mean(axis=0), rows.std(axis=0)
+        """Of the values that are not missing."""
+        rows = np.asfortranarray(rows)  # so that a file's format has no say in a sum's last bits
+        known = ~np.isnan(rows)
+        where = True if known.all() else known
+        mean, std = rows.mean(axis=0, where=where), rows.std(axis=0, where=where)
         constant = std <= len(rows) * np.finfo(np.float64).eps * np.abs(mean)  # rounding error
         return cls(mean, np.where(constant, 1.0, std))
 

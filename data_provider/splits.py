@@ -3,6 +3,8 @@
 import itertools
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from data_provider.errors import InputError
 from data_provider.table import Table
 
@@ -30,8 +32,12 @@ class Borders(NamedTuple):
 
 
 def split(table: Table, fixed: tuple[int, int, int] | None, seq_len: int, pred_len: int) -> Borders:
-    """A benchmark's `fixed` borders, or else 70%, 10% and 20% of the rows."""
-    borders = Borders(*fixed) if fixed else _by_share(len(table))
+    """A benchmark's `fixed` borders, or else 70%, 10% and 20% of the rows that have a value."""
+    filled = np.flatnonzero(~np.isnan(table.values).all(axis=1))
+    if not len(filled):
+        raise InputError(f"{table.name} has no values. Check --columns and --na_values.")
+    starts = np.append(filled, len(table))  # so that no part is all gap
+    borders = Borders(*fixed or starts[list(_by_share(len(filled)))].tolist())
     if len(table) < borders.test:
         raise InputError(
             f"{table.name} has {len(table):,} rows; this benchmark's split needs {borders.test:,}. "
@@ -48,7 +54,7 @@ def split(table: Table, fixed: tuple[int, int, int] | None, seq_len: int, pred_l
         )
     else:
         needed = _rows_needed(seq_len, pred_len)
-        problem = f"{table.name} has {len(table):,} rows; {lengths} needs about {needed:,}."
+        problem = f"{table.name} has {len(filled):,} rows; {lengths} needs about {needed:,}."
     raise InputError(f"{problem} {_way_out(borders, seq_len, pred_len)}")
 
 

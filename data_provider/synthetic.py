@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 
 from data_provider.table import Table
+from data_provider.timeline import Timeline
 
 ROWS = 6_000
 PERSISTENCE = 0.9
@@ -25,12 +26,13 @@ def lead_lag_table() -> Table:
     followers += 0.1 * random.standard_normal(followers.shape)
     values = np.hstack([leaders[warm_up:], followers])
 
+    stamps = np.datetime64("2024-01-01T00:00:00") + np.arange(ROWS) * np.timedelta64(1, "h")
     pairs = {f"follower_{i + 1}": f"leader_{i + 1}" for i in range(len(FOLLOWERS))}
     return Table(
         name="demo",
         columns=(*pairs.values(), *pairs),
         values=values,
-        stamps=np.datetime64("2024-01-01T00:00:00") + np.arange(ROWS) * np.timedelta64(1, "h"),
+        time=Timeline("date", stamps, "1h"),
         checksum=hashlib.sha256(values.round(6).tobytes()).hexdigest(),
         notes=("this is generated data with a known lead-lag graph, not a benchmark",),
         leaders=pairs,

@@ -3,37 +3,47 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_provider.errors import InputError, listing
+from data_provider.reader.reading import match
+from data_provider.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     columns: tuple[str, ...]
-    values: NDArray[np.float64]  # [rows, C], finite, oldest first
-    stamps: NDArray[np.datetime64] | None  # [rows]; None for a series by row number
+    values: NDArray[np.float64]  # [rows, C], oldest first, with NaN where a value is missing
+    time: Timeline
     checksum: str
-    utc: bool = False  # whether the stamps had offsets, and so are in UTC and not in local time
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    settled: Mapping[str, Any] = field(default_factory=dict)  # to read a later file in the same way
+    file_order: tuple[str, ...] = ()  # of the channels, before any were chosen or moved
     leaders: Mapping[str, str] = field(default_factory=dict)  # by follower, where they are known
     path: Path | None = None  # of the file that it was read from
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
     def select(self, columns: Sequence[str]) -> Self:
-        position = {name: i for i, name in enumerate(self.columns)}
-        if missing := [name for name in columns if name not in position]:
+        found, missing = match(columns, self.columns)
+        if missing:
             raise InputError(
                 f"{self.name} has no channel {listing(missing)}. It has {listing(self.columns)}."
             )
-        values = self.values[:, [position[name] for name in columns]]
-        return replace(self, columns=tuple(columns), values=values)
+        if tuple(found) == self.columns:
+            return self
+        position = {name: i for i, name in enumerate(self.columns)}
+        return replace(
+            self, columns=tuple(found), values=self.values[:, [position[n] for n in found]]
+        )
 
     def for_features(self, features: str, target: str | None, *, keep_order: bool) -> Self:
         """The columns that `--features` reads, with the target last.
@@ -47,4 +57,4 @@ class Table:
             return alone
         if features == "M" and keep_order:
             return self
-        return self.select([*(name for name in self.columns if name != target), target])
+        return self.select([*(n for n in self.columns if n not in alone.columns), *alone.columns])

@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from data_provider.dataset import Dataset
-from data_provider.splits import Part
 from data_provider.time_marks import time_marks
 
 
@@ -18,7 +17,7 @@ class Batch(NamedTuple):
     x_dec: Tensor | None  # [B, label_len + H, C]: known rows, then zeros
     x_mark_dec: Tensor | None  # [B, label_len + H, marks]
     clock: Tensor | None  # [B]: the time of the first row, in steps
-    target: Tensor  # [B, H, C]
+    target: Tensor  # [B, H, C], with NaN where a value is missing
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,8 @@ class Windows:
     decoder's input if there is no `label_len`.
     """
 
-    values: Tensor  # [rows, C]
+    values: Tensor  # [rows, C], with missing ones filled in
+    truth: Tensor | None  # [rows, C], with NaN for those; None if there are none
     marks: Tensor | None  # [rows, marks]
     clock: Tensor | None  # [rows]; None for a series by row number
     seq_len: int
@@ -40,32 +40,38 @@ class Windows:
     def of(
         cls,
         data: Dataset,
-        part: Part,
+        rows: slice,
         lengths: tuple[int, int, int],
         embed: str,
         freq: str,
         device: torch.device,
     ) -> Self:
-        """One part's windows, of `lengths` = (seq_len, label_len, pred_len)."""
-        rows = data.borders.rows(part, context=lengths[0])
-        values = torch.from_numpy(data.scaled(rows))
-        stamps = None if data.table.stamps is None else data.table.stamps[rows]
-        marks = torch.from_numpy(time_marks(stamps, len(values), embed, freq))
-        clock = data.clock(rows)
-        steps = None if clock is None else torch.from_numpy(clock).to(device)
-        return cls(values.to(device), marks.to(device), steps, *lengths)
+        """The windows within `rows`, of `lengths` = (seq_len, label_len, pred_len)."""
+        values = data.scaled(rows)
+        marks = time_marks(data.stamps(rows), len(values), embed, freq)
+        truth, clock = (
+            None if array is None else torch.from_numpy(array).to(device)
+            for array in (data.truth(rows), data.clock(rows))
+        )
+        inputs, fields = (torch.from_numpy(array).to(device) for array in (values, marks))
+        return cls(inputs, truth, fields, clock, *lengths)
+
+    @property
+    def targets(self) -> Tensor:
+        return self.values if self.truth is None else self.truth
 
     def __len__(self) -> int:
         return len(self.values) - self.seq_len - self.pred_len + 1
 
     def by_channel(self) -> Self:
         """With each channel's steps side by side in memory, for a model that works along time."""
-        return replace(self, values=self.values.T.contiguous().T)
+        truth = None if self.truth is None else self.truth.T.contiguous().T
+        return replace(self, values=self.values.T.contiguous().T, truth=truth)
 
     def batch(self, starts: Tensor) -> Batch:
         """The windows that begin at the rows `starts`."""
         L, H, known = self.seq_len, self.pred_len, self.label_len
-        x_enc, target = _cut(self.values, starts, L), _cut(self.values[L:], starts, H)
+        x_enc, target = _cut(self.values, starts, L), _cut(self.targets[L:], starts, H)
         marks = None if self.marks is None else _cut(self.marks, starts, L)
         x_dec = x_mark_dec = None
         if known is not None:

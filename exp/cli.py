@@ -12,6 +12,8 @@ from exp.failure import explain
 from exp.launcher import torchrun_processes
 from exp.process import tune_process
 
+RESUMING = ("run", "compare", "tune")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
@@ -25,7 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise InputError(f"torchrun shares out a single run. Start {command} without it.")
         importlib.import_module(f"{commands.__name__}.{command}").main(arguments)
     except KeyboardInterrupt:
-        return _fail("interrupted.", 130)
+        return _fail(
+            "interrupted." + " The same command goes on from here." * (command in RESUMING), 130
+        )
     except Exception as error:
         if not (message := explain(error)):
             raise

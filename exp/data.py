@@ -6,26 +6,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from data_provider.clock import steps_per_day
-from data_provider.csv_reader import read_csv
 from data_provider.dataset import Dataset
 from data_provider.download import locate, named_path
 from data_provider.edge_list import read_edges
 from data_provider.errors import InputError
+from data_provider.reader.read import read_file
+from data_provider.reader.reading import Reading
 from data_provider.registry import BENCHMARKS, DEMO
-from data_provider.splits import split
+from data_provider.sensors import without_dead, without_empty
+from data_provider.splits import Part, split
 from data_provider.synthetic import lead_lag_table
 from data_provider.table import Table
 from exp.auto.effort import with_effort
-from exp.config.options import FLAT, FROM_DATA, Config
+from exp.config.options import FILE_OPTIONS, FLAT, FROM_DATA, Config
 
 CYCLES_TO_LEARN_FROM = 7  # with fewer days, a table of one day would learn noise by heart
 
 
-def read_table(config: Config) -> Table:
+def read_table(config: Config, reading: Reading | None = None) -> Table:
+    """`reading` takes the place of the one that `config` asks for."""
     if config.data == DEMO:
-        return lead_lag_table()
+        return lead_lag_table().select(config.columns) if config.columns else lead_lag_table()
     path = locate(BENCHMARKS.get(config.data), config.root_path, config.data_path)
-    return read_csv(path, config.date_format)
+    return read_file(path, reading or reading_of(config))
+
+
+def reading_of(config: Config) -> Reading:
+    return Reading(target=config.target, **{name: getattr(config, name) for name in FILE_OPTIONS})
 
 
 def absolute_location(config: Config) -> dict[str, str]:
@@ -36,17 +43,37 @@ def absolute_location(config: Config) -> dict[str, str]:
     return {"root_path": str(named_path(config.root_path).absolute())} if config.root_path else {}
 
 
-def make_dataset(config: Config, table: Table) -> Dataset:
-    """Choose the columns, split and scale."""
+def make_dataset(config: Config, table: Table, *, keep_all: bool = False) -> Dataset:
+    """Choose the columns, split and scale. `keep_all` is for a model whose channels are set."""
     benchmark = BENCHMARKS.get(config.data)
     fixed = benchmark.borders if benchmark else None
-    chosen = table.for_features(config.features, config.target, keep_order=bool(fixed))
+    needed = [*(config.columns or ()), *filter(None, [config.target])]
+    chosen = table if keep_all else without_empty(table, needed)
+    chosen = chosen.for_features(config.features, config.target, keep_order=bool(fixed))
     if config.enc_in not in (None, len(chosen.columns), len(table.columns)):
         raise InputError(
             f"--enc_in is {config.enc_in}, but {table.name} has {len(table.columns)} channels. "
             "Leave it out: it is taken from the file."
         )
-    return Dataset.fit(chosen, split(chosen, fixed, config.seq_len, config.pred_len))
+    borders = split(chosen, fixed, config.seq_len, config.pred_len)
+    if not keep_all:
+        needed += chosen.columns[-1:] if config.features != "M" else ()
+        chosen = without_dead(chosen, borders, needed)
+    data = Dataset.fit(chosen, borders)
+    _check_targets(config, data)
+    return data
+
+
+def _check_targets(config: Config, data: Dataset) -> None:
+    parts: dict[Part, str] = {"train": "learn from", "val": "validate on", "test": "test on"}
+    for part, purpose in parts.items() if data.missing else ():
+        is_used = part != "test" or not config.skip_test
+        rows = data.borders.rows(part, context=config.seq_len)
+        if is_used and not len(data.scored_starts(rows, *config.lengths, config.targets)):
+            raise InputError(
+                f"{data.table.name} has no value to {purpose}: the targets in those rows are "
+                "missing. Choose another --target, or cut the file to the time that has values."
+            )
 
 
 def complete(config: Config, data: Dataset) -> Config:

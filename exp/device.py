@@ -15,6 +15,8 @@ from exp.config.options import Config
 from exp.launcher import torchrun_processes
 from exp.version import __version__
 
+CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
+
 
 def choose_device(config: Config) -> torch.device:
     """CUDA, else MPS, else the CPU."""
@@ -42,11 +44,31 @@ def has_bfloat16(device: torch.device) -> bool:
 def make_repeatable(seed: int, device: torch.device) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    torch.manual_seed(seed)
+    torch.default_generator.manual_seed(seed)  # torch.manual_seed would seed every other GPU too
+    if device.type == "mps":
+        torch.mps.manual_seed(seed)
     if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
         # A gather's gradient is otherwise summed in whatever order the threads finish.
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        os.environ.setdefault(CUBLAS, ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def random_state(device: torch.device) -> list[Any]:
+    """Of the generators that `make_repeatable` seeds, as plain data."""
+    legacy: Any = np.random.get_state()
+    numpy_state = (legacy[0], legacy[1].tolist(), *legacy[2:])
+    own = None if device.type == "cpu" else torch.get_device_module(device).get_rng_state(device)
+    return [random.getstate(), numpy_state, torch.get_rng_state(), own]
+
+
+def set_random_state(state: list[Any], device: torch.device) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])
+    torch.set_rng_state(state[2])
+    if device.type != "cpu":
+        torch.get_device_module(device).set_rng_state(state[3], device)
 
 
 def reset_peak_memory(device: torch.device) -> None:

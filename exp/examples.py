@@ -31,7 +31,7 @@ class Examples:
         self._seen += len(forecast)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        values, length = self._windows.values, self._windows.seq_len + self._windows.pred_len
+        values, length = self._windows.targets, self._windows.seq_len + self._windows.pred_len
         truth = [values[i : i + length, -len(self._units.scale) :] for i in self._starts]
         return {
             "example_windows": self._starts,

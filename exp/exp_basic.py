@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from exp.sources import code_version
 from exp.training import team
 from exp.tslib.bridge import checkout_errors, loader_options
 from exp.tslib.importer import checkout_model
+from layers.ChannelGraph import ChannelGraph
 from models import model_class
 
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
@@ -29,17 +30,14 @@ CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 
 
 class Exp_Basic:
-    def __init__(self, config: Config, data: Dataset) -> None:
-        self.config, self.data = config, data
-        self.device = choose_device(config)
+    def __init__(self, config: Config, data: Dataset, *, verbose: bool = True) -> None:
+        self.config, self.data, self.verbose = config, data, verbose
+        self.device, self.targets = choose_device(config), config.targets
         self.precision = "fp32"  # of training
-        # The channels that are forecast. Under MS the target is the last.
-        self.targets = slice(-1, None) if config.features == "MS" else slice(None)
 
         if config.threads:
             torch.set_num_threads(config.threads)
         reset_peak_memory(self.device)
-        self.code = code_version(config)
         self._configs = ModelConfigs(
             config, device=self.device, **loader_options(config, data.table)
         )
@@ -68,10 +66,29 @@ class Exp_Basic:
         except ValueError as error:  # a model's way to refuse its options
             raise InputError(f"{config.model}: {error}") from error
 
+    @cached_property
+    def code(self) -> str:
+        return code_version(self.config)
+
+    def say(self, line: str) -> None:
+        if self.verbose:
+            print(line)
+
+    def progress(self, steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:
+        # disable=None shows the bar on a terminal only.
+        with tqdm(steps, title, leave=False, disable=None if self.verbose else True) as bar:
+            yield from bar
+
     def windows(self, part: Part) -> Windows:
-        c = self.config
+        return self.windows_in(self.data.borders.rows(part, context=self.config.seq_len))
+
+    def windows_in(self, rows: slice, ahead: int = 0) -> Windows:
+        """They may reach `ahead` steps past `rows`, where every target is missing."""
+        c, data = self.config, self.data
+        if ahead:
+            data, rows = data.continued(rows, ahead), slice(None)
         lengths = (c.seq_len, c.label_len or 0, c.pred_len)
-        windows = Windows.of(self.data, part, lengths, c.embed, c.freq, self.device)
+        windows = Windows.of(data, rows, lengths, c.embed, c.freq, self.device)
         if not self.is_streamlined:
             return windows
         ignored = getattr(self.model, "ignored_options", ())
@@ -102,6 +119,21 @@ class Exp_Basic:
                 f"expected [B, H, C] = {list(target.shape)}."
             )
         return forecast, target
+
+    def batches(self, windows: Windows, starts: Tensor, title: str) -> Iterator[Batch]:
+        """For evaluation."""
+        batches = starts.to(self.device).split(self.evaluation_size) if len(starts) else ()
+        self.model.eval()
+        with self.graphs_held():
+            yield from map(windows.batch, self.progress(batches, title))
+
+    @contextmanager
+    def graphs_held(self) -> Iterator[None]:
+        with ExitStack() as held:
+            for module in self.model.modules():
+                if isinstance(module, ChannelGraph):
+                    held.enter_context(module.graph_held())
+            yield
 
     def unused(self, names: Iterable[str]) -> list[str]:
         """Those of the options `names` that have no effect on this experiment."""
@@ -146,9 +178,3 @@ class Exp_Basic:
             self.model.eval()
             self.forecast(batch)
         return max(sizes) // 2
-
-
-def progress(steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:
-    # disable=None shows the bar on a terminal only.
-    with tqdm(steps, title, leave=False, disable=None) as bar:
-        yield from bar

@@ -3,9 +3,8 @@
 import inspect
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,16 +13,16 @@ from torch.nn import functional as F
 
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
-from data_provider.windows import Batch, Windows
 from exp.config.model_view import ModelConfigs
 from exp.data import daily_cycle
 from exp.examples import Examples
-from exp.exp_basic import Exp_Basic, progress
-from exp.metrics import Errors, RelativeErrors
+from exp.exp_basic import Exp_Basic
+from exp.forecast.intervals import Coverage, Intervals
+from exp.metrics import Errors, Observed, RelativeErrors, without_missing
 from exp.training import team
+from exp.training.bookmark import Bookmark
 from exp.training.history import History
 from exp.training.trainer import Trainer
-from layers.ChannelGraph import ChannelGraph
 from models.Naive import Model as Naive
 from models.SeasonalNaive import Model as SeasonalNaive
 
@@ -33,14 +32,26 @@ class Scores(NamedTuple):
     baselines: dict[str, Errors]  # of repeating the last value, and the last season
     relative: RelativeErrors
     examples: Examples
+    coverage: Coverage
+
+    def figures(self) -> dict[str, Any]:
+        """As `metrics.json` has them."""
+        figures = {"mse": self.model.mse, "mae": self.model.mae, "windows": self.model.windows}
+        for name, baseline in self.baselines.items():
+            figures |= {f"{name}_mse": baseline.mse, f"{name}_mae": baseline.mae}
+        return figures | {"coverage": self.coverage.shares()}
 
 
 class Exp_Long_Term_Forecast(Exp_Basic):
-    def train(self) -> History:
+    def train(self, bookmark: Bookmark | None = None) -> History:
         """Fit the model, and leave it with the weights of its best epoch."""
         started = time.perf_counter()
         self._prepare(self.model)
-        history = self._fit() if self.parameters else History(val_mse=self.vali())
+        if self.parameters:
+            trainer = Trainer(self, self.data.borders.rows("train"), bookmark)
+            history, started = trainer.fit(self.vali), started - trainer.earlier_seconds
+        else:
+            history = History(val_mse=self.vali())
         if not math.isfinite(history.val_mse):
             raise InputError(
                 "training diverged in its first epoch: the loss is not finite, so nothing was "
@@ -49,56 +60,79 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         history.seconds = time.perf_counter() - started
         return history
 
-    def _prepare(self, model: nn.Module) -> None:
+    def refitted(self, history: History, bookmark: Bookmark | None = None) -> Exp_Basic:
+        """The same model, trained anew on all rows for as many epochs as validation chose."""
+        self.say(f"Refitting on all {len(self.data.table):,} rows")
+        exp = type(self)(self.config, self.data.whole(), verbose=self.verbose)
+        exp._prepare(exp.model, refit=True)
+        if history.best_epoch:
+            Trainer(exp, slice(None), bookmark).refit(history.best_epoch)
+        return exp
+
+    def _prepare(self, model: nn.Module, *, refit: bool = False) -> None:
         if not callable(prepare := getattr(model, "prepare", None)):
             return
-        parts = (self.data.scaled(self.data.borders.rows(part)) for part in ("train", "val"))
-        clock, steps = {}, self.data.clock(slice(self.data.borders.val))
-        if steps is not None and "clock" in inspect.signature(prepare).parameters:
-            clock["clock"] = torch.from_numpy(steps).to(self.device)
-        prepare(*(torch.from_numpy(rows).to(self.device) for rows in parts), **clock)
+        data, known = self.data, slice(self.data.borders.val)
+        takes = inspect.signature(prepare).parameters
+        more: dict[str, Any] = {"refit": True} if refit and "refit" in takes else {}
+        if "clock" in takes and data.time_step:
+            more["clock"] = self._tensor(data.clock(known))
+        if (
+            "observed" in takes
+            and data.missing
+            and (lacks := np.isnan(data.table.values[known])).any()
+        ):
+            more["observed"] = self._tensor(~lacks)
+        prepare(
+            *(self._tensor(data.scaled(data.borders.rows(p))) for p in ("train", "val")), **more
+        )
 
-    def _fit(self) -> History:
-        trainer = Trainer(self)
-        if trainer.bfloat16:
-            self.precision = "bf16"
-            print("Training in bfloat16. --precision fp32 turns that off.")
-        return trainer.fit(self.vali)
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     @torch.no_grad()
     def vali(self) -> float:
-        """The validation MSE, in scaled units. Every window counts once."""
-        self.model.eval()
-        windows = self.validation
-        own = team.own_part(torch.arange(len(windows)))
-        errors = [
-            F.mse_loss(*self.forecast(batch)).item() * len(batch.target)
-            for batch in self._batches(windows, own, "Validation")
-        ]
-        return team.total(sum(errors), self.device) / len(windows)
+        """The validation MSE, in scaled units. Every target that is not missing counts alike."""
+        windows, errors, count = self.validation, 0.0, 0.0
+        for batch in self.batches(windows, team.own_part(torch.arange(len(windows))), "Validation"):
+            forecast, target = self.forecast(batch)
+            share = 1.0
+            if windows.truth is not None:
+                share = 1 - target.isnan().sum().item() / target.numel()
+                forecast, target = without_missing(forecast, target)
+            errors += F.mse_loss(forecast, target).item() * len(target)
+            count += share * len(target)
+        return team.total(errors, self.device) / team.total(count, self.device)
 
     @torch.no_grad()
-    def test(self, keep: Callable[[Tensor, Tensor], None] | None = None) -> Scores:
+    def test(
+        self,
+        intervals: Intervals | None = None,
+        keep: Callable[[Tensor, Tensor], None] | None = None,
+    ) -> Scores:
         """Score every test window. `keep` is handed each batch's scaled forecast and target."""
-        self.model.eval()
         windows, units = self.windows("test"), self.units(inverse=self.config.inverse)
-        naive = self._naive_models()
-        model = Errors(len(windows), self.config.pred_len, units, by_step=True)
-        baselines = {name: Errors(len(windows), self.config.pred_len, units) for name in naive}
-        relative, examples = RelativeErrors(units), Examples(windows, self.units(inverse=True))
-        for batch in self._batches(windows, torch.arange(len(windows)), "Test"):
+        naive, observed = self._naive_models(), Observed.of(windows, self.targets)
+        model = Errors(observed, units, by_step=True)
+        baselines = {name: Errors(observed, units) for name in naive}
+        relative = RelativeErrors(observed, units)
+        examples = Examples(windows, self.units(inverse=True))
+        coverage = Coverage(intervals, self.config.level, observed)
+        for batch in self.batches(windows, torch.arange(len(windows)), "Test"):
             seen, target = batch.x_enc[..., self.targets], batch.target[..., self.targets]
             for name, baseline in naive.items():  # first, since a model may write to its input
                 baselines[name].add(baseline(seen), target)
+            spread = coverage.spread(seen)
             forecast, _ = self.forecast(batch)
             model.add(forecast, target)
             relative.add(forecast, target)
+            coverage.add(forecast, target, spread)
             examples.add(forecast)
             if keep:
                 keep(forecast, target)
         if not math.isfinite(model.mse + baselines["naive"].mse):
             raise InputError("the test error is not finite. Look for extreme values in the data.")
-        return Scores(model, baselines, relative, examples)
+        return Scores(model, baselines, relative, examples, coverage)
 
     def _naive_models(self) -> dict[str, nn.Module]:
         """The same for every run on this data, whatever its own `--cycle`."""
@@ -111,11 +145,3 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         """What takes the forecast channels from scaled units to the file's, or leaves them."""
         mean, scale = self.data.scaler.mean[self.targets], self.data.scaler.scale[self.targets]
         return Scaler(mean, scale) if inverse else Scaler(np.zeros_like(mean), np.ones_like(scale))
-
-    def _batches(self, windows: Windows, starts: Tensor, title: str) -> Iterator[Batch]:
-        batches = starts.to(self.device).split(self.evaluation_size) if len(starts) else ()
-        with ExitStack() as held:
-            for module in self.model.modules():
-                if isinstance(module, ChannelGraph):
-                    held.enter_context(module.graph_held())
-            yield from map(windows.batch, progress(batches, title))

@@ -1,13 +1,44 @@
 """Forecast errors, summed batch by batch so that no forecast has to be kept."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from data_provider.scaler import Scaler
+from data_provider.windows import Windows
+from layers.Moments import sliding_mean
 
 Array = NDArray[np.float64]
+
+
+def without_missing(forecast: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """Both are 0 where the target is missing, so that there is no error and no gradient."""
+    is_missing = target.isnan()
+    return forecast.masked_fill(is_missing, 0), target.masked_fill(is_missing, 0)
+
+
+class Observed(NamedTuple):
+    """The windows to be scored, and the share of their targets that is not missing."""
+
+    windows: int
+    horizon: int
+    share: float = 1.0
+    by_step: Array | float = 1.0
+    by_channel: Array | float = 1.0
+
+    @classmethod
+    def of(cls, windows: Windows, targets: slice) -> Self:
+        count, H = len(windows), windows.pred_len
+        if windows.truth is None:
+            return cls(count, H)
+        known = (~windows.truth[windows.seq_len :, targets].isnan()).cpu().double()
+        by_step = sliding_mean(known, count)  # [H, C]
+        return cls(
+            count, H, by_step.mean().item(), by_step.mean(1).numpy(), by_step.mean(0).numpy()
+        )
 
 
 class Errors:
@@ -16,7 +47,8 @@ class Errors:
     Batches come in scaled units. The errors are in the units that `units` scales from.
     """
 
-    def __init__(self, windows: int, horizon: int, units: Scaler, *, by_step: bool = False) -> None:
+    def __init__(self, observed: Observed, units: Scaler, *, by_step: bool = False) -> None:
+        self._observed, windows, horizon = observed, observed.windows, observed.horizon
         weights = np.stack([units.scale, units.scale**2])  # [2, C]: absolute, squared
         self._weights = weights / horizon
         self._largest = weights.max(1, keepdims=True)  # taken out, so that the rest fits float32
@@ -28,10 +60,12 @@ class Errors:
 
     def add(self, forecast: Tensor, target: Tensor) -> None:
         span = slice(self.windows, self.windows + len(target))
+        if self._observed.share < 1:
+            forecast, target = without_missing(forecast, target)
         size = (target - forecast).mT  # [B, C, H]
         for i, power in enumerate((Tensor.abs_, Tensor.square_)):
             means = _array(power(size).sum(2)) * self._weights[i]  # [B, C]
-            self._by_window[i, span] = means.mean(1)
+            self._by_window[i, span] = means.mean(1) / self._observed.share
             self._by_channel[i] += means.sum(0)
             if self._shares is not None:
                 shares = self._shares[i].to(size.device).expand(len(size), 1, -1)
@@ -47,11 +81,13 @@ class Errors:
         return float(self._by_window[1].mean())
 
     def breakdown(self) -> dict[str, Array]:
-        axes = {
-            "window": self._by_window,
-            "step": self._by_step * self._largest / (self.windows * self._weights.shape[1]),
-            "channel": self._by_channel / self.windows,
-        }
+        by_step = self._by_step * self._largest / (self.windows * self._weights.shape[1])
+        with np.errstate(invalid="ignore"):  # NaN where every target is missing
+            axes = {
+                "window": self._by_window,
+                "step": by_step / self._observed.by_step,
+                "channel": self._by_channel / self.windows / self._observed.by_channel,
+            }
         return {
             f"{kind}_by_{axis}": values[i]
             for axis, values in axes.items()
@@ -62,13 +98,16 @@ class Errors:
 class RelativeErrors:
     """TSlib's MAPE and MSPE. A target of zero makes them infinite."""
 
-    def __init__(self, units: Scaler) -> None:
+    def __init__(self, observed: Observed, units: Scaler) -> None:
+        self._has_missing = observed.share < 1
         self._offset = torch.from_numpy(units.mean / units.scale).float()  # where zero lies
         self._sums = np.zeros(2)
         self._count = 0
 
     def add(self, forecast: Tensor, target: Tensor) -> None:
         ratio = (target - forecast).div_(target + self._offset.to(target.device)).abs_()
+        if self._has_missing:
+            ratio = ratio[~target.isnan()]
         self._sums += [ratio.sum().item(), ratio.square_().sum().item()]
         self._count += ratio.numel()
 

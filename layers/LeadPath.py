@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from layers.ChannelGraph import ChannelGraph
 from layers.Evidence import Leaders
 
-LEAST_GAIN = 0.1  # of a channel's squared error. Below it, leads did harm on the benchmarks.
+LEAST_GAIN = 0.1  # of a channel's squared error. Leads that are always trusted did harm on ETT.
 SAMPLED_WINDOWS = 128
 PIECE_ELEMENTS = 1 << 22  # all those windows at once would take gigabytes on wide data
 

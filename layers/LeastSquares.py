@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from layers.MissingTargets import MissingTargets, Products
 from layers.Moments import lagged_products, window_gram
 from layers.Normalization import sliding_std, window_statistics
 
 PENALTIES = [10 ** (power / 4) for power in range(-24, 13)]  # per window and channel
+ROUNDS = 8  # each shrinks the pull of the missing targets by about their share
 
 
 class Solution(NamedTuple):
@@ -23,10 +25,40 @@ class Solution(NamedTuple):
     val_mse: float
 
 
-def solve_ridge(train: Tensor, validation: Tensor, L: int, H: int, *, use_norm: bool) -> Solution:
-    """Solve for every penalty, and keep the solution with the least validation error."""
-    xx, xy, _ = _moments(train, L, H, use_norm)
-    val_xx, val_xy, val_yy = _moments(torch.cat([train[-L:], validation]), L, H, use_norm)
+def solve_ridge(
+    train: Tensor,
+    validation: Tensor,
+    L: int,
+    H: int,
+    *,
+    use_norm: bool,
+    observed: Tensor | None = None,
+    refit: bool = False,
+) -> Solution:
+    """Solve for every penalty, and keep the solution with the least validation error.
+
+    `observed` covers the train rows and then the others, and is false for targets to leave out.
+    With `refit`, the penalty so chosen is applied to all the rows.
+    """
+    parts = train, torch.cat([train[-L:], validation])
+    moments = filled = [_moments(rows, L, H, use_norm) for rows in parts]
+    solution = _solve(*moments)
+    if observed is not None and not observed.all():
+        known = observed[: len(train)], observed[len(train) - L :]
+        gaps = [MissingTargets(*pair, L, H, use_norm) for pair in zip(parts, known, strict=True)]
+        for _ in range(ROUNDS):
+            moments = [g.imputed(m, solution.weight) for g, m in zip(gaps, filled, strict=True)]
+            solution = _solve(*moments)
+    if not refit:
+        return solution
+    more = (len(parts[1]) - L - H + 1) / (len(train) - L - H + 1)  # windows, for each train window
+    xx, xy, _ = (own + more * other for own, other in zip(*moments, strict=True))
+    weight = torch.linalg.solve(xx + solution.penalty * torch.eye(L + 1), xy)
+    return solution._replace(weight=weight.T.float())
+
+
+def _solve(train: Products, validation: Products) -> Solution:
+    (xx, xy, _), (val_xx, val_xy, val_yy), H = train, validation, train[1].shape[1]
     # In the eigenbasis of xx, a penalty only rescales the rows of the solution.
     spectrum, basis = torch.linalg.eigh(xx)
     xy, val_xy, val_xx = basis.T @ xy, basis.T @ val_xy, basis.T @ val_xx @ basis
@@ -46,7 +78,7 @@ def ridge_forecast(x: Tensor, weight: Tensor, *, use_norm: bool) -> Tensor:
     return F.linear(torch.cat([x - mean, std], dim=-1), weight) + mean
 
 
-def _moments(rows: Tensor, L: int, H: int, use_norm: bool) -> tuple[Tensor, Tensor, Tensor]:
+def _moments(rows: Tensor, L: int, H: int, use_norm: bool) -> Products:
     """Mean products of the features with each other and the targets, and the targets' square."""
     rows = rows.cpu().double()
     if use_norm:

@@ -70,21 +70,32 @@ class Model(nn.Module):
         return first if isinstance(first, ChannelGraph) else None
 
     @torch.no_grad()
-    def prepare(self, train: Tensor, validation: Tensor, clock: Tensor | None = None) -> None:
-        """Fit what has a closed form. `clock` covers the train rows and then the others."""
+    def prepare(
+        self,
+        train: Tensor,
+        validation: Tensor,
+        clock: Tensor | None = None,
+        observed: Tensor | None = None,
+        refit: bool = False,
+    ) -> None:
+        """Fit what has a closed form. `clock` and `observed` cover both parts, train first."""
         L, H, T = self.seq_len, self.pred_len, len(train)
         rows = residual = torch.cat([train, validation]).cpu()  # [rows, C]
-        pattern = None
+        pattern, learned = None, slice(None if refit else T)
         if self.cycle and clock is not None:
-            pattern = phase_means(rows[:T], clock[:T].cpu(), len(self.cycle.table))
+            known = None if observed is None else observed[learned].cpu()
+            pattern = phase_means(rows[learned], clock[learned].cpu(), len(self.cycle.table), known)
             residual = rows - pattern[clock.cpu() % len(pattern)]
-        parts = residual[:T, self.targets], residual[T:, self.targets]
+        parts, ridge = (residual[:T, self.targets], residual[T:, self.targets]), last_value(L, H)
         if is_walk := is_random_walk(parts[0], L + H):
-            ridge, self.start_margin = last_value(L, H), luck(parts[1], H)
+            self.start_margin = luck(parts[1], H)
         elif self.starts_fitted or self.lead_path:
-            ridge = solve_ridge(*parts, L, H, use_norm=self.use_norm).weight
+            known = None if observed is None else observed[:, self.targets]
+            ridge, *_ = solve_ridge(
+                *parts, L, H, use_norm=self.use_norm, observed=known, refit=refit
+            )
         if self.starts_fitted:
-            self._start_fitted(ridge, pattern, rows[:T], residual[:T])
+            self._start_fitted(ridge, pattern, rows[learned], residual[learned])
         if self.reversion and not is_walk:
             self.reversion.fit(residual[:T], residual[T:], L, self.targets)
         if not self.graph:

@@ -17,9 +17,13 @@ class Model(WindowForecaster):
         self.weight = nn.Parameter(torch.zeros(H, L + 1), requires_grad=False)
         self.penalty = nn.Buffer(torch.zeros(()))
 
-    def prepare(self, train: Tensor, validation: Tensor) -> None:
+    def prepare(
+        self, train: Tensor, validation: Tensor, observed: Tensor | None = None, refit: bool = False
+    ) -> None:
+        L, H = self.seq_len, self.pred_len
         parts = train[:, self.targets], validation[:, self.targets]
-        solution = solve_ridge(*parts, self.seq_len, self.pred_len, use_norm=True)
+        known = None if observed is None else observed[:, self.targets]
+        solution = solve_ridge(*parts, L, H, use_norm=True, observed=known, refit=refit)
         self.weight.copy_(solution.weight)
         self.penalty.copy_(solution.penalty)
 

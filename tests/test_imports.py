@@ -9,7 +9,10 @@ import pytest
     [
         ("layers/*.py", {"layers", "torch"}),
         ("models/*.py", {"layers", "torch"}),
-        ("data_provider/*.py", {"data_provider", "torch", "numpy", "pandas", "huggingface_hub"}),
+        (
+            "data_provider/**/*.py",
+            {"data_provider", "torch", "numpy", "pandas", "huggingface_hub", "bs4", "pyarrow"},
+        ),
     ],
 )
 def test_imports_go_one_way(root, files, allowed):

@@ -13,7 +13,7 @@ VALIDATIONS = 6
 
 
 def with_effort(config: Config, data: Dataset) -> Config:
-    windows = data.borders.windows("train", config.seq_len, config.pred_len)
+    windows = len(data.scored_starts(data.borders.rows("train"), *config.lengths, config.targets))
     if "batch_size" in config.auto:
         wanted = min(SERIES_PER_STEP / len(data.table.columns), windows / 8)
         size = min(BATCH_SIZES, key=lambda size: abs(math.log(size / wanted)))

@@ -24,8 +24,7 @@ def with_shape(config: Config, data: Dataset) -> Config:
     rows = (rows[:, -1:] if config.features == "MS" else sampled).double()
 
     def ridge_error(rows: Tensor, *, use_norm: bool = True) -> float:
-        lengths = config.seq_len, config.pred_len
-        return solve_ridge(rows[:T], rows[T:], *lengths, use_norm=use_norm).val_mse
+        return solve_ridge(rows[:T], rows[T:], *config.lengths, use_norm=use_norm).val_mse
 
     if (clock := data.clock(known)) is not None and data.time_step:
         steps, length = torch.from_numpy(clock), config.cycle

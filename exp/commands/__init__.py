@@ -1,9 +1,15 @@
 """One file per command, with `main(arguments)`. Each checks its input before it imports torch."""
 
-from argparse import RawDescriptionHelpFormatter
+from argparse import Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
+from data_provider.errors import InputError
 from exp.config.declaration import Limit, Option, Spec
 from exp.config.flags import Parser
+from exp.config.options import OPTIONS
+from exp.output.atomic import check_writable
 
 
 def command_parser(usage: str, description: str | None, epilog: str | None = None) -> Parser:
@@ -19,3 +25,22 @@ def command_parser(usage: str, description: str | None, epilog: str | None = Non
 def count(name: str, text: str, most: int) -> int:
     limit = Limit(f"from 1 to {most:,}", lambda value: 1 <= value <= most)
     return Option(name, int, 1, Spec(limit=limit)).parse(text)
+
+
+def given_options(parsed: Namespace) -> dict[str, Any]:
+    """Those of a command's flags that are options of a run. The checkpoint is the command's own."""
+    texts = {name: text for name, text in vars(parsed).items() if name != "checkpoint"}
+    return {name: OPTIONS[name].parse(text) for name, text in texts.items() if name in OPTIONS}
+
+
+def output_file(flag: str, text: str, suffixes: Sequence[str], source: Path) -> Path:
+    """A place that a file made from `source` can be written to."""
+    path = Path(text).expanduser()
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(
+            f"--{flag} must name a file that ends in {' or '.join(suffixes)}, not {text}."
+        )
+    if path.exists() and path.samefile(source):
+        raise InputError(f"--{flag} would overwrite {source}. Name another file.")
+    check_writable(path.parent)
+    return path

@@ -18,7 +18,7 @@ Any other flag of a run applies to every model. --itr is the number of seeds.
       --models Naive DLinear GraphPatchTST "GraphPatchTST --mixer none"
 """
 HELP = {
-    "data": "Benchmarks, CSV files, or demo.",
+    "data": "Benchmarks, your own files, or demo.",
     "models": f"Each a name, with its own flags in quotes. Unset: {' '.join(DEFAULT_MODELS)}.",
     "pred_lens": "Horizons. Unset: a benchmark's usual four, or else 96.",
 }

@@ -28,6 +28,7 @@ class Spec:
     limit: Limit | None = None
     hashed: bool = True  # whether it decides the result, and so is part of the setting's name
     auto: bool = False  # whether it can be left to the data
+    many: bool = False  # whether it takes several values, as a tuple
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Option:
             return self.parse([str(text)])
         if self.default is None and text in NULLS:
             return None
+        if self.spec.many:
+            items = text if isinstance(text, list) else [text]
+            return tuple(dict.fromkeys(map(self._parse_one, items))) or None
         if self.spec.auto and str(text).lower() == AUTO:
             return AUTO
         return self._parse_one(text)
@@ -90,7 +94,9 @@ class Group:
         choices: Sequence[object] = (),
         hashed: bool | None = None,
         auto: bool = False,
+        many: bool = False,
     ) -> T:
         hashed = self.hashed if hashed is None else hashed
-        spec = Spec(self.title, help + f" Takes {AUTO}." * auto, choices, limit, hashed, auto)
+        help += f" Takes {AUTO}." * auto
+        spec = Spec(self.title, help, choices, limit, hashed, auto, many)
         return field(default=default, metadata={"spec": spec})

@@ -1,6 +1,7 @@
 """Options from the command line."""
 
 import argparse
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -10,6 +11,8 @@ from exp.config.options import OPTIONS, OWN_OPTIONS
 from exp.version import __version__
 
 COMMANDS = {
+    "predict": "forecast past the end of a file, with a trained model",
+    "export": "write a trained model as ONNX",
     "compare": "train a grid of models, data sets, horizons and seeds, and report on it",
     "report": "tables and plots of finished runs",
     "tune": "search for options on validation error",
@@ -21,7 +24,8 @@ Train a forecaster and test it under Time-Series-Library's (TSlib's) protocol.
 With no flags, run a demo on generated data.
 
   %(prog)s --data ETTh1 --pred_len 96
-  %(prog)s --data custom --data_path my.csv --pred_len 24
+  %(prog)s --data_path my.csv --pred_len 24
+  %(prog)s predict --checkpoint checkpoints/<setting> --input my.csv --level 90
 
 Commands, each with its own --help:
 """ + "".join(f"  {name:<10}{purpose}\n" for name, purpose in COMMANDS.items())
@@ -31,6 +35,10 @@ defaults above. TSlib's other flags are accepted too."""
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # -1e30 is a value, and no flag
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See --help.")
 
@@ -46,22 +54,26 @@ def parse_flags(arguments: Sequence[str], also: Iterable[str] = ()) -> dict[str,
     return {name: OPTIONS[name].parse(text) for name, text in vars(parsed).items()}
 
 
+def add_option(group: argparse._ActionsContainer, option: Option, **overrides: Any) -> None:
+    for flag, settings in _arguments(option).items():
+        group.add_argument(
+            flag, dest=option.name, default=argparse.SUPPRESS, **settings | overrides
+        )
+
+
 def _parser() -> Parser:
     parser = Parser(
         usage="%(prog)s [flags] | COMMAND ...",
         description=DESCRIPTION,
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"graphmixer {__version__}")
     titles = dict.fromkeys(option.spec.group for option in OWN_OPTIONS.values())
     groups = {title: parser.add_argument_group(title) for title in titles}
     for option in OPTIONS.values():
-        group = groups.get(option.spec.group, parser)
-        for flag, settings in _arguments(option).items():
-            group.add_argument(flag, dest=option.name, **settings)
+        add_option(groups.get(option.spec.group, parser), option)
     return parser
 
 
@@ -78,7 +90,8 @@ def _arguments(option: Option) -> dict[str, dict[str, Any]]:
         return {flag: _switch(True, spec.help), f"--no_{option.name}": _switch(False, off)}
     choices = f" One of: {', '.join(map(str, spec.choices))}." if spec.choices else ""
     default = "" if option.default is None else f" Default: {option.default}."
-    return {flag: {"metavar": option.kind.__name__.upper(), "help": spec.help + choices + default}}
+    settings = {"metavar": option.kind.__name__.upper(), "help": spec.help + choices + default}
+    return {flag: settings | ({"nargs": "+", "action": "extend"} if spec.many else {})}
 
 
 def _switch(value: bool, help: str) -> dict[str, Any]:

@@ -8,11 +8,12 @@ from typing import Any
 
 from data_provider.errors import InputError
 from data_provider.frequency import frequency_letter
-from exp.config.options import MIXER, MODEL, OPTIONS, Config
+from exp.config.options import FILE, FORECAST, MIXER, MODEL, OPTIONS, Config
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, TSLIB_FLAGS
 
 # Options whose names a model of your own may well use for something else.
 COMMON_WORDS = {"init", "phase", "revert", "leads", "average", "graph_start"}
+HIDDEN = {name for name, o in OPTIONS.items() if o.spec.group in (FILE.title, FORECAST.title)}
 
 
 class ModelConfigs(Namespace):
@@ -24,6 +25,7 @@ class ModelConfigs(Namespace):
         self._read: set[str] = set()
         # TSlib's embeddings look the frequency up by its letter.
         options = TSLIB_FLAGS | config.to_dict() | {"freq": frequency_letter(config.freq)}
+        options = {name: value for name, value in options.items() if name not in HIDDEN}
         more = {"in_graphmixer": True, "known_edges": config.known_edges}
         more |= model_arguments(config.model_args)
         super().__init__(**deepcopy(options) | more | extra)
@@ -42,7 +44,7 @@ def model_arguments(text: str | None) -> dict[str, Any]:
     """`--model_args`. A value is a Python literal, or else text."""
     arguments = {}
     for name, equals, value in (word.partition("=") for word in (text or "").split()):
-        if not (equals and name.isidentifier()) or name in OPTIONS.keys() - COMMON_WORDS:
+        if not (equals and name.isidentifier()) or name in OPTIONS.keys() - COMMON_WORDS - HIDDEN:
             raise InputError(
                 f"--model_args takes name=value for names that are no options here, not {name!r}."
             )

@@ -15,6 +15,7 @@ from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
 from models import model_names
 
 RUN, DATA, MODEL, MIXER, TRAINING = map(Group, ("Run", "Data", "Model", "Mixer", "Training"))
+FILE, FORECAST = Group("Your file"), Group("Forecast")  # no model sees these
 OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
 
 PUBLISHED, LONG = "published", "long"
@@ -27,6 +28,7 @@ RATE = Limit("at least 0 and below 1", lambda value: 0 <= value < 1)
 SHARE = Limit("above 0 and at most 1", lambda value: 0 < value <= 1)
 SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
 THREADS = Limit("from 1 to 1,024", lambda value: 1 <= value <= 1024)
+PERCENT = Limit("a percentage from 10 to 99, such as 90", lambda value: 10 <= value <= 99)
 FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
 
 
@@ -71,10 +73,7 @@ class Config:
         "The file's folder. Unset: $GRAPHMIXER_DATA or dataset/ for a benchmark, else this folder.",
         hashed=False,
     )
-    data_path: str | None = DATA(None, "The CSV file. Unset: the benchmark's.", hashed=False)
-    date_format: str | None = DATA(
-        None, "The time column's strftime format, where the file does not settle it."
-    )
+    data_path: str | None = DATA(None, "The file. Unset: the benchmark's.", hashed=False)
     features: str = DATA(
         "M", "M: all to all. S: target to target. MS: all to target.", choices=["M", "S", "MS"]
     )
@@ -90,6 +89,38 @@ class Config:
         choices=["timeF", "fixed", "learned"],
     )
     freq: str = DATA("h", "The finest calendar field among the time marks.", FREQUENCY)
+
+    columns: tuple[str, ...] | None = FILE(
+        None, "The channels to use. Unset: every column of measurements.", many=True
+    )
+    na_values: tuple[str, ...] | None = FILE(
+        None,
+        "Numbers or words that mark a missing value. none keeps even obvious markers.",
+        many=True,
+    )
+    time_column: tuple[str, ...] | None = FILE(
+        None,
+        "The column of dates, then any for the time of day. none goes by row number.",
+        many=True,
+    )
+    date_format: str | None = FILE(
+        None, "The time column's strftime format, where the file does not settle it."
+    )
+    id_column: tuple[str, ...] | None = FILE(
+        None, "The columns that tell stacked series apart. none reads one series.", many=True
+    )
+    decimal: str | None = FILE(
+        None, "The decimal mark, where the file does not settle it.", choices=[".", ","]
+    )
+
+    level: tuple[float, ...] | None = FORECAST(
+        None,
+        "Intervals, in percent. Unset: a test reports the coverage of 90, and predict adds none.",
+        PERCENT,
+        hashed=False,
+        many=True,
+    )
+    refit: bool = FORECAST(False, "After the test, train the checkpoint anew on the whole file.")
 
     enc_in: int | None = MODEL(None, "Input channels. Unset: what the file has.", COUNT)
     dec_in: int | None = MODEL(None, "Decoder channels. Unset: as enc_in.", COUNT)
@@ -196,6 +227,15 @@ class Config:
         tslib = {name: values[name] for name in values if name in TSLIB_FLAGS}
         return cls(**own, tslib=tslib, auto=auto)
 
+    @property
+    def lengths(self) -> tuple[int, int]:
+        return self.seq_len, self.pred_len
+
+    @property
+    def targets(self) -> slice:
+        """The channels that are forecast. Under MS the target is the last."""
+        return slice(-1, None) if self.features == "MS" else slice(None)
+
     def each_seed(self) -> list[Self]:
         """The single runs that `--itr` stands for."""
         return [replace(self, seed=self.seed + i, itr=1) for i in range(self.itr)]
@@ -206,7 +246,8 @@ class Config:
 
 
 def _kind(annotation: Any) -> type:
-    return get_args(annotation)[0] if get_args(annotation) else annotation  # of `int | None`: int
+    """Of `int | None`, and of `tuple[int, ...]`: int."""
+    return _kind(get_args(annotation)[0]) if get_args(annotation) else annotation
 
 
 OWN_OPTIONS = {
@@ -214,6 +255,7 @@ OWN_OPTIONS = {
     for f in fields(Config)
     if f.metadata
 }
+FILE_OPTIONS = tuple(name for name, o in OWN_OPTIONS.items() if o.spec.group == FILE.title)
 
 
 def _tslib_option(name: str, default: Any) -> Option:

@@ -8,7 +8,7 @@ from typing import Any
 from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.registry import CUSTOM, DEMO
 from exp.config.declaration import AUTO
-from exp.config.options import FLAT, FROM_DATA, OPTIONS, Config
+from exp.config.options import FILE_OPTIONS, FLAT, FROM_DATA, OPTIONS, Config
 from exp.config.presets import preset_options
 from exp.config.tslib_flags import AUGMENTATION_FLAGS
 from exp.config.yaml_file import read_yaml
@@ -67,7 +67,11 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
         given = {**given, "model": _find_model(given["model"], given.get("model_dir"))["model"]}
     for name, value in given.items():
         trained = kept.get(name, OPTIONS[name].default)
-        if not OPTIONS[name].spec.hashed or name in ("inverse", "date_format"):
+        if (
+            not OPTIONS[name].spec.hashed
+            or name == "inverse"
+            or (name in FILE_OPTIONS and name != "columns")
+        ):
             free[name] = value
         elif value != trained and not _is_completed(name, value):
             raise InputError(

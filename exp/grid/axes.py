@@ -102,7 +102,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _sources(names: Sequence[Any], location: Options) -> list[Options]:
-    """Each name is one that `--data` takes, or the path of a CSV file."""
+    """Each name is one that `--data` takes, or the path of a file."""
     sources: list[Options] = []
     for name in names:
         if isinstance(name, str) and Path(name).suffix:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from data_provider.errors import InputError
 from data_provider.table import Table
-from exp.config.options import Config, default_label
+from exp.config.options import FILE_OPTIONS, Config, default_label
 from exp.data import complete, make_dataset, read_table
 from exp.grid.axes import Point
 from exp.output.atomic import check_writable
@@ -16,7 +16,7 @@ from exp.output.setting import setting_name
 from exp.report.runs import Run
 from exp.sources import code_version
 
-Source = tuple[str, str | None, str | None, str | None]
+Source = tuple[object, ...]  # all that decides a table
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,12 @@ class Job:
         except InputError:
             return None
         has_forecasts = not self.config.save_pred or (run.folder / "pred.npy").is_file()
-        is_tested = run.is_tested and has_forecasts and run.record.get("code") == self.code
+        has_levels = all(
+            f"{n:g}" in (run.record.get("coverage") or ()) for n in self.config.level or ()
+        )
+        is_tested = (
+            run.is_tested and has_forecasts and has_levels and run.record.get("code") == self.code
+        )
         is_trained = run.record["trained_on"].get("code") == self.code
         return run if is_trained and (is_tested or self.config.skip_test) else None
 
@@ -89,7 +94,8 @@ def to_train(jobs: Sequence[Job]) -> list[Job]:
 
 
 def source(config: Config) -> Source:
-    return config.data, config.root_path, config.data_path, config.date_format
+    names = ("data", "root_path", "data_path", "target", *FILE_OPTIONS)
+    return tuple(getattr(config, name) for name in names)
 
 
 def describe(config: Config) -> str:
@@ -98,4 +104,4 @@ def describe(config: Config) -> str:
 
 
 def _task(c: Config) -> tuple[object, ...]:
-    return source(c), c.features, c.target, c.seq_len, c.pred_len, c.enc_in
+    return source(c), c.features, c.seq_len, c.pred_len, c.enc_in

@@ -107,7 +107,9 @@ def _train(job: Job, table: Table, share: Share) -> None:
             "the code is not what the grid began with. Run the command again; on a cluster, give "
             "every worker the same graphmixer, and the same --model_dir."
         )
-    runner.train(runner.build(shared_out(job.config, share), make_dataset(job.config, table), ()))
+    data = make_dataset(job.config, table)
+    runner.train(runner.build(shared_out(job.config, share), data, ()))
+    runner.remove_bookmarks(job.config, data)
 
 
 def shared_out(config: Config, share: Share) -> Config:

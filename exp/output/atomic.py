@@ -1,29 +1,72 @@
-"""Files appear whole or not at all."""
+"""Files appear whole or not at all, and one run at a time writes to a run's folder."""
 
+import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from data_provider.errors import InputError
+
+SCRATCH, LOCK = ".partial-", ".lock"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` if the block ends well, or else vanish."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    near = folder if folder.is_dir() else folder.parent  # the same disk, and writable
-    with tempfile.TemporaryDirectory(dir=near, prefix=".partial-") as scratch:
-        yield Path(scratch)
-        # A JSON record says that the rest is there, so it goes last.
-        files = sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".json")
-        for file in files:
-            with file.open("r+b") as written:
-                os.fsync(written.fileno())
-        folder.mkdir(exist_ok=True)
-        for file in files:
-            file.replace(folder / file.name)
+    with _naming_a_full_disk(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        near = folder if folder.is_dir() else folder.parent  # the same disk, and writable
+        with tempfile.TemporaryDirectory(dir=near, prefix=SCRATCH) as scratch:
+            yield Path(scratch)
+            # A JSON record says that the rest is there, so it goes last.
+            files = sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".json")
+            for file in files:
+                with file.open("r+b") as written:
+                    os.fsync(written.fileno())
+            folder.mkdir(exist_ok=True)
+            for file in files:
+                file.replace(folder / file.name)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Wait until no other process has `folder`, and clear what a killed one left in it."""
+    from filelock import FileLock, Timeout
+
+    new = [path for path in (folder, *folder.parents) if path == folder or not path.exists()]
+    lock = FileLock(folder / LOCK)
+    with _naming_a_full_disk(folder):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            print(f"Another run with the same options is writing to {folder}. Waiting for it.")
+            lock.acquire()
+    try:
+        for scratch in folder.glob(f"{SCRATCH}*"):
+            shutil.rmtree(scratch, ignore_errors=True)
+        yield
+    finally:
+        with suppress(OSError):  # whoever waits for the lock notices, and makes it anew
+            (folder / LOCK).unlink()
+            for path in new:
+                path.rmdir()  # if nothing was written
+        lock.release()
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        reason = os.strerror(error.errno or 0)
+        advice = "Its earlier files are whole. Make room, and run the same command again"
+        raise OSError(error.errno, f"{reason}. {advice}", str(folder)) from error
 
 
 def check_writable(folder: Path) -> None:
@@ -34,5 +77,5 @@ def check_writable(folder: Path) -> None:
     except OSError as error:
         raise InputError(
             f"cannot write to {folder} ({nearest}: {error.strerror}). Run from a folder that you "
-            "can write to; --checkpoints moves the checkpoints, and --output a report."
+            "can write to; --checkpoints moves the checkpoints, and --output the other files."
         ) from None

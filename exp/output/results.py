@@ -1,4 +1,4 @@
-"""A run's folder in `results/`, and its line in TSlib's log of results."""
+"""A run's folder in `results/`."""
 
 import math
 import time
@@ -20,7 +20,6 @@ from exp.output.records import (
     RESULTS,
     TEST_KEYS,
     Record,
-    log_result,
 )
 from exp.output.run_folder import replacing
 from exp.training.history import History
@@ -34,22 +33,20 @@ def write_results(
     with replacing(RESULTS / setting, record) as scratch:
         if not exp.config.skip_test:
             started = time.perf_counter()
-            record |= _test(exp, scratch)
+            record |= _test(exp, trained, scratch)
             record["seconds"] += time.perf_counter() - started
         if graph:
             write_graph(scratch / GRAPH, graph)
-    if not exp.config.skip_test:
-        print(log_result(record))
     return record
 
 
-def _test(exp: Exp_Long_Term_Forecast, folder: Path) -> Record:
+def _test(exp: Exp_Long_Term_Forecast, trained: Checkpoint, folder: Path) -> Record:
     config = exp.config
     units = exp.units(inverse=config.inverse)
     windows = exp.data.borders.windows("test", config.seq_len, config.pred_len)
     shape = (windows, config.pred_len, len(units.scale))
     with prediction_files(folder, shape, units, config.save_pred) as keep:
-        scores = exp.test(keep)
+        scores = exp.test(trained.calibration(), keep)
 
     errors = scores.model
     tslib_metrics = [errors.mae, errors.mse, math.sqrt(errors.mse), *scores.relative.means()]
@@ -57,10 +54,7 @@ def _test(exp: Exp_Long_Term_Forecast, folder: Path) -> Record:
     channels = np.array(exp.data.table.columns[exp.targets])
     arrays = errors.breakdown() | scores.examples.arrays()
     np.savez(folder / ERRORS, allow_pickle=False, channels=channels, **arrays)
-    figures: Record = {"mse": errors.mse, "mae": errors.mae, "windows": errors.windows}
-    for name, baseline in scores.baselines.items():
-        figures |= {f"{name}_mse": baseline.mse, f"{name}_mae": baseline.mae}
-    return figures
+    return scores.figures()
 
 
 def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> Record:

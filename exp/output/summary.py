@@ -1,28 +1,46 @@
 """What a run tells the person at the terminal."""
 
+import shlex
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from data_provider.dataset import Dataset
+from data_provider.registry import published_name
+from data_provider.table import Table
 from exp.config.options import Config
+from exp.launcher import program
 from exp.output.graph import Graph
 from exp.output.records import RESULTS, Record, figure
 
 
 def print_data(config: Config, data: Dataset) -> None:
-    table = data.table
-    step = f"time step {data.time_step}" if data.time_step else "no dates"
-    train, val, test = (
-        data.borders.windows(part, config.seq_len, config.pred_len)
-        for part in ("train", "val", "test")
-    )
+    train, val, test = (data.borders.windows(p, *config.lengths) for p in ("train", "val", "test"))
     target = "" if config.features == "M" else f", target {config.target}"
-    print(
-        f"Data: {table.name}, {len(table):,} rows, {len(table.columns)} channel(s), {step}{target}"
-    )
-    for note in table.notes:
-        print(f"Note: {note}.")
+    print(f"Data: {describe(data.table)}{target}")
+    print_notes(data_notes(data))
     print(f"Windows: {train:,} train, {val:,} validation, {test:,} test")
+
+
+def describe(table: Table) -> str:
+    time = "no dates"
+    if table.time.step:
+        first, last = table.time.index()[[0, -1]]
+        time = f"time step {table.time.step}, from {first} to {last}"
+    return f"{table.name}, {len(table):,} rows, {len(table.columns)} channel(s), {time}"
+
+
+def data_notes(data: Dataset) -> list[str]:
+    missing = (
+        f"{data.missing:,} value(s) are missing ({data.missing / data.table.values.size:.1%}). "
+        "As inputs they repeat the last known one, and as targets they do not count"
+    )
+    return [*data.table.notes, *[missing] * bool(data.missing)]
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}.")
 
 
 def print_choices(config: Config, names: Collection[str]) -> None:
@@ -50,10 +68,23 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
         print(f"  test        MSE {figure(record['mse'])}  MAE {figure(record['mae'])}{units}")
         naive = f"MSE {figure(record['naive_mse'])}  MAE {figure(record['naive_mae'])}"
         print(f"  Naive       {naive} (repeating the last value)")
+        for level, share in (record["coverage"] or {}).items():
+            print(f"  intervals   those of {level}% hold {share:.1%} of the test values")
     if graph and leaders:
         found = sum(max(graph[f], key=graph[f].__getitem__) == leaders[f] for f in leaders)
         print(f"  graph       {found} of {len(leaders)} followers listen most to their true leader")
     print(f"  files       {RESULTS / record['setting']}")
+
+
+def print_next_step(checkpoint: Path, table: Table) -> None:
+    if table.path and not published_name(table.checksum):
+        file = (
+            table.path.relative_to(Path.cwd())
+            if table.path.is_relative_to(Path.cwd())
+            else table.path
+        )
+        flags = shlex.join(["--checkpoint", str(checkpoint), "--input", str(file)])
+        print(f"\nTo forecast past the file's end:\n  {program()} predict {flags} --level 90")
 
 
 def print_seeds(records: Sequence[Record]) -> None:

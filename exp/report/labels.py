@@ -61,4 +61,6 @@ def _title(setup: Setup, name: str) -> str:
 
 def _fingerprint(setup: Setup) -> str:
     split = "/".join(map(str, setup.borders))
-    return f" (file {setup.checksum[:8]}, split {split}, last column {setup.columns[-1]})"
+    channels = f"{len(setup.columns)} channels up to {setup.columns[-1]}"
+    missing = f", {setup.missing:,} missing" * bool(setup.missing)
+    return f" (file {setup.checksum[:8]}, split {split}, {channels}{missing})"

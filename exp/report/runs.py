@@ -29,6 +29,7 @@ class Setup(NamedTuple):
     features: str
     lookback: int
     inverse: bool
+    missing: int = 0  # values, which are not scored
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ class Run:
         record, errors = read_record(folder), {}
         try:
             config, data = record["config"], record["data"]
-            task = (config["features"], config["seq_len"], config["inverse"])
+            task = (
+                config["features"],
+                config["seq_len"],
+                config["inverse"],
+                data.get("missing", 0),
+            )
             setup = Setup(data["checksum"], tuple(data["borders"]), tuple(data["columns"]), *task)
             if record["mse"] is not None:
                 with (folder / ERRORS).open("rb") as file:

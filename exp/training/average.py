@@ -13,12 +13,16 @@ class Average:
     def __init__(self, parameters: Sequence[Tensor], span: float) -> None:
         self._weights = [parameter.detach() for parameter in parameters] if span > 1 else []
         self._means = [weight.clone() for weight in self._weights]
-        self._span, self._steps = span, 0
+        self._span, self._steps = span, torch.zeros((), dtype=torch.long)
 
     def update(self) -> None:
-        self._steps += 1
         if self._weights:
-            torch._foreach_lerp_(self._means, self._weights, 1 / min(self._steps, self._span))
+            steps = int(self._steps.add_(1))
+            torch._foreach_lerp_(self._means, self._weights, 1 / min(steps, self._span))
+
+    def state(self) -> list[Tensor]:
+        """The tensors that an update changes."""
+        return [self._steps, *self._means]
 
     @contextmanager
     def applied(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ def time_and_frequency(forecast: Tensor, target: Tensor) -> Tensor:
     """
     error = (forecast - target).mT  # [B, C, H]
     H = error.shape[-1]
-    # A sum of moduli is the error times its own gradient, which takes half the work of autograd's.
+    # A sum of moduli is the error times its own gradient, so autograd can skip the transform.
     with torch.no_grad():
         phases = torch.fft.rfft(error, norm="ortho").sgn_()  # [B, C, H / 2 + 1]
         phases[..., 1 : (H + 1) // 2] /= 2  # the inverse transform counts these twice

@@ -15,6 +15,10 @@ class Adam:
         ]
         self._has_complex = any(parameter.is_complex() for parameter in parameters)
 
+    def state(self) -> list[Tensor]:
+        """The tensors that a step changes, besides the parameters."""
+        return [tensor for _, *state in self._states for tensor in state]
+
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
         """Apply the gradients, and clear them."""

@@ -7,6 +7,7 @@ import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
+from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
@@ -14,6 +15,7 @@ from torch import Tensor, distributed, nn
 from data_provider.errors import InputError
 from exp.launcher import torchrun_processes
 
+T = TypeVar("T")
 PATIENCE = timedelta(hours=6)  # the others wait while the leader tests
 SEED_SPACING = 1_000_003  # far from the consecutive seeds of --itr
 
@@ -39,13 +41,17 @@ def size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
 def is_leader() -> bool:
-    return not distributed.is_initialized() or distributed.get_rank() == 0
+    return rank() == 0
 
 
 def own_part(starts: Tensor) -> Tensor:
     """This process's windows among `starts`. There may be none."""
-    return starts if size() == 1 else starts.tensor_split(size())[distributed.get_rank()]
+    return starts if size() == 1 else starts.tensor_split(size())[rank()]
 
 
 def total(value: float, device: torch.device) -> float:
@@ -56,6 +62,18 @@ def total(value: float, device: torch.device) -> float:
     return summed.item()
 
 
+def gathered(value: T) -> list[T]:
+    """Each process's `value`, by rank."""
+    values = [value] * size()
+    if size() > 1:
+        distributed.all_gather_object(values, value)
+    return values
+
+
+def from_leader(value: T) -> T:
+    return gathered(value)[0]
+
+
 def check_same(checksum: str, device: torch.device) -> None:
     if total(own := int(checksum[:8], 16), device) != own * size():
         raise InputError("the machines have different data files. Give each the same one.")
@@ -64,7 +82,7 @@ def check_same(checksum: str, device: torch.device) -> None:
 def draw_apart(seed: int) -> None:
     """Give each process random numbers of its own."""
     if not is_leader():
-        torch.manual_seed(seed + distributed.get_rank() * SEED_SPACING)
+        torch.manual_seed(seed + rank() * SEED_SPACING)
 
 
 def in_step(model: nn.Module, *, has_idle_parameters: bool) -> nn.Module:

@@ -11,13 +11,15 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 from data_provider.clock import clock, steps_per_day, time_step
-from data_provider.csv_reader import read_csv
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
+from data_provider.reader.read import read_file
+from data_provider.reader.reading import Reading
 from data_provider.scaler import Scaler
 from data_provider.splits import split
 from data_provider.table import Table
 from data_provider.time_marks import time_marks
+from data_provider.timeline import Timeline
 from data_provider.windows import Windows
 
 # Measured through TSlib's loader at commit 4e938a17: the train, validation and test windows, and
@@ -56,18 +58,22 @@ def test_naive_reproduces_tslibs_windows_and_errors(cli, real_data, case):
 
 
 def ramp(rows):
-    return Table("ramp.csv", ("a",), np.arange(float(rows))[:, None], None, "")
+    return Table(
+        "ramp.csv", ("a",), np.arange(float(rows))[:, None], Timeline("row", np.arange(rows)), ""
+    )
 
 
 @pytest.mark.parametrize(
     ("part", "first", "end"), [("train", 10, 420), ("val", 420, 480), ("test", 480, 600)]
 )
 def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
-    table = read_csv(csv)
+    table = read_file(csv, Reading())
     data = Dataset.fit(table, split(table, None, 10, 4))
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
-    marks = torch.from_numpy(time_marks(table.stamps, 600, "timeF", "h"))
-    windows = Windows.of(data, part, (10, 3, 4), "timeF", "h", torch.device("cpu"))
+    marks = torch.from_numpy(time_marks(table.time.stamps, 600, "timeF", "h"))
+    windows = Windows.of(
+        data, data.borders.rows(part, 10), (10, 3, 4), "timeF", "h", torch.device("cpu")
+    )
     batch = windows.batch(torch.arange(len(windows)))
     assert all(map(torch.equal, windows.by_channel().batch(torch.arange(len(windows))), batch))
 
@@ -144,6 +150,8 @@ def test_fixed_marks_are_table_indices():
         ("15min", "15m", 96),
         ("h", "1h", 24),
         ("D", "1D", 0),
+        ("B", "1B", 0),
+        ("BME", "1M", 0),
         ("28D", "28D", 0),
         ("ME", "1M", 0),
         ("QS", "3M", 0),

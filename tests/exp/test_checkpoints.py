@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -90,7 +91,9 @@ class Trap:
 def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train, retest):
     path = train().checkpoint
     content, stored = path.read_bytes(), torch.load(path, weights_only=True)
-    for damaged in (content[: len(content) // 2], b"", b"text"):
+    weights = content.index(stored["state_dict"]["linear_path.weight"].numpy().tobytes())
+    one_bit = content[:weights] + bytes([content[weights] ^ 1]) + content[weights + 1 :]
+    for damaged in (content[: len(content) // 2], b"", b"text", one_bit):
         path.write_bytes(damaged)
         assert "is damaged" in retest(path).error
     for foreign in (stored["state_dict"], stored | {"history": Trap()}):
@@ -114,3 +117,34 @@ def test_a_checkpoint_of_each_format_still_gives_its_forecasts(retest, csv, name
     expected = np.loadtxt(STORED / f"{name}_last_forecast.txt")
     np.testing.assert_allclose(np.load(run.folder / "pred.npy")[-1], expected, rtol=1e-4)
     assert len(run.record["curves"]["val_mse"]) == 2
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_checkpoint_of_each_format_predicts(cli, frame, name):
+    expected = np.loadtxt(STORED / f"{name}_last_forecast.txt")
+    frame[: -len(expected)].to_csv("cut.csv", index=False)
+    assert cli("predict", "--checkpoint", STORED / f"{name}.pth", "--input", "cut.csv").status == 0
+    np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
+
+
+def test_stored_intervals_stay_as_they_were_and_format_1_has_none(cli, csv):
+    flags = ("--input", csv, "--level", 90)
+    assert (
+        "older than intervals"
+        in cli("predict", "--checkpoint", STORED / "format1.pth", *flags).error
+    )
+    cli("predict", "--checkpoint", STORED / "format2.pth", *flags)
+    expected = np.loadtxt(STORED / "format2_intervals.txt")
+    np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
+
+
+def test_format_1_called_business_days_a_day(cli, frame):
+    stored = torch.load(STORED / "format1.pth")
+    torch.save(stored | {"data": stored["data"] | {"time_step": "1D"}}, "daily.pth")
+    frame.assign(when=pd.bdate_range(end="2024-03-08", periods=600)).to_csv("days.csv", index=False)
+    assert (
+        "from 2024-03-11" in cli("predict", "--checkpoint", "daily.pth", "--input", "days.csv").out
+    )
+    assert (
+        cli("--is_training", 0, "--checkpoint", "daily.pth", "--data_path", "days.csv").status == 0
+    )

@@ -179,7 +179,7 @@ def test_a_recorded_config_repeats_its_run(cli, train):
         ("--checkpoint x", "needs --is_training 0"),
         ("--is_training 0", "there is no checkpoint at"),
         ("--is_training 0 --skip_test", "nothing to do"),
-        ("--is_training 0 --checkpoint absent", "absent: No such file"),
+        ("--is_training 0 --checkpoint absent", "there is no checkpoint absent"),
         ("--checkpoints ../plant.csv/x", "cannot write to"),
     ],
 )

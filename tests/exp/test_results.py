@@ -97,7 +97,7 @@ def test_predictions_reach_the_disk_batch_by_batch(train, monkeypatch):
     add = RelativeErrors.add
 
     def watch(*arguments):
-        sizes.append(next(Path("results").glob(".partial-*/pred.npy")).stat().st_size)
+        sizes.append(next(Path("results").glob("*/.partial-*/pred.npy")).stat().st_size)
         add(*arguments)
 
     monkeypatch.setattr(RelativeErrors, "add", watch)
@@ -126,7 +126,7 @@ def test_a_repeat_that_breaks_off_leaves_the_finished_run_whole(
     monkeypatch.setattr(*where, fail)
     run = train()
     assert run.status != 0 and message in run.err
-    assert snapshot() == before
+    assert {p: c for p, c in snapshot().items() if p.name != "resume.pth"} == before
 
 
 def test_skip_test_keeps_test_results_that_still_hold_and_drops_those_that_do_not(

@@ -23,6 +23,7 @@ def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
     run = process()
     assert "generated data" in run.out
     assert run.record["mse"] < 0.5 * run.record["naive_mse"]
+    assert 0.85 <= run.record["coverage"]["90"] <= 0.95
     edges = pd.read_csv(run.folder / "graph.csv").sort_values("weight")
     strongest = edges.groupby("target").source.last()
     assert [strongest[f"follower_{i}"] for i in "1234"] == [f"leader_{i}" for i in "1234"]
@@ -31,7 +32,8 @@ def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
 
 
 def test_graphpatchtst_reaches_its_accuracy_on_etth1(cli, real_data):
-    assert cli("--data", "ETTh1", "--pred_len", 96).record["mse"] <= 0.380
+    record = cli("--data", "ETTh1", "--pred_len", 96).record
+    assert record["mse"] <= 0.380 and 0.85 <= record["coverage"]["90"] <= 0.95
 
 
 @pytest.mark.parametrize("features", ["M", "S", "MS"])
@@ -63,27 +65,35 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
     train = partial(train, "--init", start, "--batch_size", "auto")
     before = train()
     frame.loc[480:, ["flow", "heat", "load"]] *= -7
-    frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 1000, unit="min")
+    frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 5, unit="h")
     frame.to_csv(csv, index=False)
     after = train()
 
     first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
     assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
-    assert first["data"].pop("checksum") != second["data"].pop("checksum")
+    assert_close(first.pop("intervals"), second.pop("intervals"), atol=0, rtol=0)
+    for key in ("checksum", "rows", "missing"):
+        assert first["data"].pop(key) != second["data"].pop(key)
     for stored in (first, second):
         del stored["history"]["seconds"], stored["environment"]["peak_memory"]
+        del stored["data"]["borders"][2]
     assert first == second
     assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
     assert before.record["mse"] != after.record["mse"]
 
 
-@pytest.mark.parametrize(("flags", "parts"), [((), ["test"]), (("--skip_test",), [])])
+@pytest.mark.parametrize(("flags", "parts"), [((), [600]), (("--skip_test",), [])])
 def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypatch, flags, parts):
+    def last(data, rows):
+        """The last row with a value, counted from 1."""
+        stamps = data.stamps(rows)[~np.isnan(data.table.values[rows, 0])]
+        return (stamps[-1] - np.datetime64("2023-03-01")) // np.timedelta64(1, "h") + 1
+
     events, windows, vali = [], Windows.of, Exp_Long_Term_Forecast.vali
-    monkeypatch.setattr(Windows, "of", lambda d, p, *a: events.append(p) or windows(d, p, *a))
+    monkeypatch.setattr(Windows, "of", lambda d, *a: events.append(last(d, a[0])) or windows(d, *a))
     monkeypatch.setattr(Exp_Long_Term_Forecast, "vali", lambda e: events.append("epoch") or vali(e))
     run = train(*flags)
-    assert events == ["train", "epoch", "val", "epoch", *parts]
+    assert events == [420, "epoch", 480, "epoch", 480, *parts]
     assert ("mse:" in run.out) == (run.record["mse"] is not None) == bool(parts)
 
 

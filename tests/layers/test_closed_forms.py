@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from layers.Cycle import phase_means
 from layers.Evidence import lagged_correlation, partial_correlation
 from layers.LeastSquares import ridge_forecast, solve_ridge
+from layers.Normalization import window_statistics
 from layers.Reversion import Reversion
 
 
@@ -91,3 +92,34 @@ def test_levels_are_pulled_back_only_where_they_return():
     rows[5000:, 0] += 3  # for good
     reversion.fit(rows[:5000], rows[5000:], 4, slice(None))
     assert not reversion.share.any()
+
+
+def plain_ridge(rows, observed, L, H, use_norm, penalty):
+    """One regression for each step, on the windows whose target at that step is there."""
+    x, y = rows.unfold(0, L + H, 1).flatten(0, 1).split([L, H], dim=1)
+    mean, std = window_statistics(x) if use_norm else (0, torch.ones(len(x), 1))
+    x, y = torch.cat([x - mean, std], dim=1), y - mean
+    ridge = len(x) * penalty * torch.eye(L + 1)
+    steps = zip(y.T, observed[L:].unfold(0, H, 1).flatten(0, 1).T, strict=True)
+    return torch.stack([torch.linalg.solve(x[m].T @ x[m] + ridge, x[m].T @ t[m]) for t, m in steps])
+
+
+@pytest.mark.parametrize("use_norm", [False, True])
+def test_missing_targets_have_no_say_in_the_ridge(use_norm):
+    rows, observed = autoregression(600, 3, 0.8).float(), torch.rand(600, 3) > 0.2
+    rows[~observed] = 3
+    found = solve_ridge(rows[:500], rows[500:], 8, 4, use_norm=use_norm, observed=observed)
+    expected = plain_ridge(rows[:500], observed[:500], 8, 4, use_norm, found.penalty.float())
+    assert_close(found.weight, expected, atol=1e-3, rtol=0)
+    naive = solve_ridge(rows[:500], rows[500:], 8, 4, use_norm=use_norm)
+    assert not torch.allclose(naive.weight, expected, atol=0.05)
+
+
+def test_a_refitted_ridge_is_that_of_all_rows_at_the_penalty_that_validation_chose():
+    rows = torch.cat([autoregression(300, 3, 0.8), autoregression(300, 3, -0.5)]).float()
+    found = solve_ridge(rows[:300], rows[300:], 8, 1, use_norm=True, refit=True)
+    assert found.penalty == solve_ridge(rows[:300], rows[300:], 8, 1, use_norm=True).penalty
+    penalty = found.penalty.float() * 292 / 592  # the same in all, over more windows
+    assert_close(
+        found.weight, plain_ridge(rows, rows == rows, 8, 1, True, penalty), atol=1e-4, rtol=0
+    )

@@ -51,6 +51,21 @@ def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
     assert again["val_mse"] == pytest.approx(run.record["val_mse"], rel=1e-5)
 
 
+def test_two_processes_go_on_after_a_stop_with_their_own_random_numbers(torchrun, checkout):
+    stop = "if self.training and next(STEPS) == 20 and Path('stop').exists(): raise SystemExit(9)"
+    top = "import itertools\nfrom pathlib import Path\nSTEPS = itertools.count()"
+    noise = "x_enc = torch.dropout(x_enc, 0.5, self.training)"
+    folder = checkout("Noisy", top=top, forward=f"{stop}\n        {noise}")
+    flags = ("--model", "Noisy", "--model_dir", folder, "--batch_size", 32, "--refit")
+    unbroken = torchrun(*flags, "--no_use_gpu").weights
+    Path("stop").touch()
+    assert torchrun(*flags, "--no_use_gpu").status != 0
+    Path("stop").unlink()
+    resumed = torchrun(*flags, "--no_use_gpu")
+    assert "Going on after epoch 1" in resumed.out and "Refit epoch" in resumed.out
+    assert_close(resumed.weights, unbroken, atol=0, rtol=0)
+
+
 def test_a_failure_of_the_leader_alone_ends_all(torchrun, csv):
     run = torchrun("--checkpoints", csv / "x", "--no_use_gpu")
     assert run.status != 0 and "error: cannot write to" in run.err

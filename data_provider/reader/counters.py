@@ -1,0 +1,45 @@
+"""Columns that only count rows or time."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from data_provider.reader.reading import Reading, Sheet
+
+INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|index|idx|level_0|record|instant|no|nr|id|row", re.I)
+COUNTER = re.compile(r"unnamed: 0|#|index|idx|date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
+# A measurement could have one of these names too. A capital T is a temperature.
+MAYBE_COUNTER = re.compile(
+    rf"t|(?i:time|ts|ds|step|period|year|month|week|day|hour|{INDEX.pattern})"
+)
+UNIT = re.compile(r"\s*[(\[].*|_(m?s|sec)$")
+ROWS_TO_JUDGE_BY, LEAST_ROWS = 100, 20
+
+
+def named_counters(sheet: Sheet, reading: Reading) -> list[str]:
+    """A saved index, or a time in plain numbers."""
+    return [
+        name
+        for name, kind in zip(sheet.frame.columns, sheet.frame.dtypes, strict=True)
+        if kind.kind in "iuf" and _is_counter(name, sheet.frame) and not reading.asks_for(name)
+    ]
+
+
+def row_counters(numbers: pd.DataFrame, reading: Reading) -> list[str]:
+    """Columns of any name that go up, or down, by one from row to row."""
+    start = numbers.iloc[:ROWS_TO_JUDGE_BY].to_numpy()
+    steps = np.diff(start, axis=0)
+    by_one = np.maximum((steps == 1).sum(0), (steps == -1).sum(0)) >= max(len(steps), LEAST_ROWS)
+    names = [name for name in numbers.columns[by_one] if not reading.asks_for(name)]
+    counters = [name for name in names if (numbers[name].diff().abs() == 1).mean() > 0.9]
+    return counters if len(counters) < numbers.shape[1] else []
+
+
+def _is_counter(name: str, frame: pd.DataFrame) -> bool:
+    if COUNTER.fullmatch(bare := UNIT.sub("", name)):
+        return True
+    if not MAYBE_COUNTER.fullmatch(bare):
+        return False
+    start = frame[name].iloc[:ROWS_TO_JUDGE_BY]
+    return start.is_unique and (start.is_monotonic_increasing or start.is_monotonic_decreasing)

@@ -1,0 +1,158 @@
+"""The cells of a CSV, Parquet or Excel file, or of a DataFrame."""
+
+import csv
+import gzip
+import io
+import itertools
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from data_provider.errors import InputError, listing
+from data_provider.reader.layout import SAMPLE_LINES, Layout, find_layout
+from data_provider.reader.limits import MAX_BYTES, check_size
+from data_provider.reader.reading import Sheet
+
+# The parser reads these itself, which is fast. `numbers` knows more.
+USUAL_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null"]
+
+
+def open_file(path: Path, decimal: str | None = None, *, as_text: bool = False) -> Sheet:
+    check_size(path.name, size=path.stat().st_size)
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            return _parquet(path)
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            with _unless_damaged(path), pd.ExcelFile(path, engine="calamine") as book:
+                cells = pd.read_excel(book, 0, header=None, dtype=object, na_filter=False)
+                sheets = book.sheet_names
+            text = cells.to_csv(header=False, index=False, sep="\t")
+            sheet = _csv(path.name, text.encode(), decimal or ".", as_text)
+            sheet.notes += [f"only the first sheet, {sheets[0]}, was read"] * (len(sheets) > 1)
+            return sheet
+        case ".gz":
+            with _unless_damaged(path), gzip.open(path) as file:
+                content = file.read(MAX_BYTES + 1)
+            return _csv(path.name, content, decimal, as_text)
+    return _csv(path.name, path.read_bytes(), decimal, as_text, path)
+
+
+def open_frame(frame: pd.DataFrame, name: str) -> Sheet:
+    """An index is a column like any other, unless it only numbers the rows."""
+    check_size(name, *frame.shape)
+    if frame.index.names != [None] or frame.index.dtype.kind not in "iuf":
+        names = [level or "" for level in frame.index.names]
+        frame = pd.concat([frame.index.to_frame(name=range(len(names))), frame], axis="columns")
+        frame.columns = pd.Index([*names, *frame.columns[len(names) :]], tupleize_cols=False)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+    frame = _named(frame, [column_name(label) for label in frame.columns], name)
+    for column, kind in frame.dtypes.items():
+        if isinstance(kind, pd.PeriodDtype):
+            frame[column] = frame[column].dt.to_timestamp()
+        elif isinstance(kind, pd.CategoricalDtype):
+            frame[column] = frame[column].astype(object).infer_objects()
+        elif kind.kind == "m":
+            frame[column] = frame[column].dt.total_seconds()
+    return Sheet(name, frame)
+
+
+def column_name(label: object) -> str:
+    return "_".join(map(str, label if isinstance(label, tuple) else [label])).strip()
+
+
+def _parquet(path: Path) -> Sheet:
+    from pyarrow import parquet
+
+    with _unless_damaged(path):
+        size = parquet.read_metadata(path)
+    check_size(path.name, size.num_rows, size.num_columns)
+    with _unless_damaged(path):
+        frame = pd.read_parquet(path)
+    return open_frame(frame, path.name)
+
+
+@contextmanager
+def _unless_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, PermissionError, ImportError):
+        raise
+    except Exception as error:  # each format's library has errors of its own
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"{path.name} is damaged, or is no {path.suffix} file ({reason}). Save it again."
+        ) from error
+
+
+def _csv(
+    name: str, content: bytes, decimal: str | None, as_text: bool, path: Path | None = None
+) -> Sheet:
+    """pandas can read a `path` that has this content on several cores."""
+    check_size(name, rows=content.count(b"\n"), size=len(content))
+    encoding = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).original_encoding
+
+    def lines() -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
+
+    try:
+        sample = [line.lstrip("\ufeff") for line in itertools.islice(lines(), SAMPLE_LINES)]
+        layout = find_layout(sample, name, decimal)
+        check_size(name, content.count(b"\n"), len(layout.names))
+        frame = _parse(path or io.BytesIO(content), encoding, layout, as_text)
+    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
+        detail = "a row is too long" if isinstance(error, Warning) else str(error).strip()
+        raise InputError(
+            f"{name} is not a regular table ({detail}). "
+            "Give every row one cell for each name in the header."
+        ) from None
+
+    frame.index = pd.RangeIndex(len(frame), name="line") + layout.skipped + 1
+    holes = []
+    if unfilled := set(frame.index[frame.isna().all(axis="columns")]):
+        text = {n: line.strip("\r\n ") for n, line in enumerate(lines(), start=1) if n in unfilled}
+        empty = [n for n, line in text.items() if not line.strip(f'{layout.separator}" ')]
+        frame = frame.drop(index=empty)
+        # An empty line is no row of a table with several columns. One of separators could be.
+        holes = [n for n in empty if text[n] or len(layout.names) == 1]
+        holes = [n for n in holes if len(frame) and frame.index[0] < n < frame.index[-1]]
+    return Sheet(name, _named(frame, layout.names, name), layout.decimal, holes, layout.notes)
+
+
+def _parse(
+    source: Path | io.BytesIO, encoding: str | None, layout: Layout, as_text: bool
+) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `numbers` sees to mixed columns
+        warnings.simplefilter("error", pd.errors.ParserWarning)  # cells would be dropped
+        return pd.read_csv(
+            source,
+            compression=None,
+            encoding=encoding,
+            encoding_errors="replace",
+            sep=layout.separator,
+            decimal=layout.decimal or ".",
+            skiprows=layout.skipped,
+            names=range(len(layout.names)),
+            index_col=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=[""] if as_text else USUAL_MISSING,
+            dtype=str if as_text else None,
+        )
+
+
+def _named(frame: pd.DataFrame, names: Sequence[str], file: str) -> pd.DataFrame:
+    """Without the columns that have neither a name nor a cell."""
+    if frame.empty:
+        raise InputError(f"{file} has no rows below its header.")
+    used = [i for i, name in enumerate(names) if name or frame.iloc[:, i].notna().any()]
+    names = [names[i] or f"Unnamed: {i}" for i in used]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{file} repeats the column name {listing(repeated)}. Rename one.")
+    return frame.iloc[:, used].set_axis(names, axis="columns")

@@ -1,0 +1,98 @@
+"""Numbers that stand for a missing value: declared ones, and those that cannot be anything else."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from data_provider.errors import listing
+from data_provider.reader.numbers import read_number
+from data_provider.reader.reading import NONE, Reading, Sheet
+
+MAX_VALUE = 1e30  # larger ones are fill values, and near the end of float32
+NINES = [round(10**digits - 10**-places, 3) for digits in range(3, 10) for places in range(4)]
+USUAL = [*NINES, *(-n for n in NINES), -99, -99.9, -99.99, -6999, -7777, -7999, -8888, 1e20, -1e20]
+USUAL += [-32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1]
+FAR = 5  # times the range of a column's other values
+LEAST_REPEATS, LEAST_DISTINCT = 3, 20
+
+Column = NDArray[np.float64]
+
+
+def declared(sheet: Sheet, reading: Reading) -> list[str]:
+    """The words of `--na_values`, now and for the earlier file."""
+    given = [*reading.earlier.get("na_values", ()), *(reading.na_values or ())]
+    words = [word.strip() for text in given for word in re.split(r",(?=\s*[^\d\s])", text)]
+    sheet.settled["na_values"] = list(dict.fromkeys(words))
+    return sheet.settled["na_values"]
+
+
+def without_markers(
+    numbers: pd.DataFrame, sheet: Sheet, reading: Reading, *, guess: bool
+) -> pd.DataFrame:
+    words = sheet.settled["na_values"]
+    values = numbers.to_numpy(copy=True)
+    values[np.abs(values) >= MAX_VALUE] = np.nan
+    if count := np.isnan(values).sum() - numbers.isna().to_numpy().sum():
+        sheet.notes.append(f"{count:,} cell(s) of {MAX_VALUE:g} or more were taken as missing")
+    for word in words:
+        readings = [read_number(word, mark) for mark in ".,"]
+        if not np.isnan(readings).all():
+            values[_is_among(values, [n for n in readings if not np.isnan(n)][:1])] = np.nan
+    if guess and NONE not in map(str.lower, words):
+        columns = dict(zip(numbers.columns, values.T, strict=True))
+        found = _find(columns, values)
+        for name, markers in reading.earlier.get("markers", {}).items():
+            found[name] = sorted({*found.get(name, ()), *markers})
+        sheet.settled["markers"] = found
+        _remove(columns, found, sheet)
+    return pd.DataFrame(values, numbers.index, numbers.columns, copy=False)
+
+
+def _find(columns: dict[str, Column], values: Column) -> dict[str, list[float]]:
+    """By column, the usual markers and the file's own that lie far outside all other values."""
+    ends = np.stack([np.fmin.reduce(values), np.fmax.reduce(values)], axis=1)  # [C, 2]
+    is_round = (ends[:, 0] < 0) & (ends[:, 0] % 100 == 0)
+    own = [
+        low
+        for column, low, could_be in zip(columns.values(), ends[:, 0], is_round, strict=True)
+        if could_be and _is_repeated_outlier(column, low)
+    ]
+    suspects, found = [*USUAL, *own], {}
+    for (name, column), at_end in zip(columns.items(), _is_among(ends, suspects), strict=True):
+        if at_end.any():
+            is_suspect = _is_among(column, suspects)
+            # With no other value, only a negative number is suspect: 999 may be a constant.
+            others = column[~is_suspect & ~np.isnan(column)]
+            low, high = (others.min(), others.max()) if len(others) else (0, np.inf)
+            present = np.unique(column[is_suspect]).tolist()
+            if far := [m for m in present if (low > m / 2 if m < 0 else high < m / 2)]:
+                found[name] = far
+    return found
+
+
+def _is_repeated_outlier(column: Column, lowest: float) -> bool:
+    others = np.unique(column[column > lowest])
+    is_usual = (column == lowest).sum() >= LEAST_REPEATS and len(others) >= LEAST_DISTINCT
+    return bool(is_usual and others[0] - lowest > FAR * (others[-1] - others[0]))
+
+
+def _remove(columns: dict[str, Column], found: dict[str, list[float]], sheet: Sheet) -> None:
+    places = defaultdict(list)
+    for name in filter(found.__contains__, columns):
+        for marker in found[name]:
+            if (is_marker := _is_among(columns[name], [marker])).any():
+                columns[name][is_marker] = np.nan
+                places[f"{marker:.10g}"].append(name)
+    sheet.notes += [
+        f"{marker} was taken for a missing value in {listing(names, 5)} (--na_values none keeps it)"
+        for marker, names in places.items()
+    ]
+
+
+def _is_among(values: Column, markers: list[float]) -> NDArray[np.bool_]:
+    """A fraction is compared at single precision, in which a file may have stored it."""
+    fractions = [float(np.float32(marker)) for marker in markers if marker % 1]
+    return np.isin(values, [*markers, *fractions])

@@ -1,0 +1,89 @@
+"""The reader's stages, in order."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from data_provider.clock import time_step
+from data_provider.download import checksum
+from data_provider.errors import listing
+from data_provider.reader.counters import row_counters
+from data_provider.reader.files import open_file, open_frame
+from data_provider.reader.grid import Grid, fill, find_grid
+from data_provider.reader.markers import declared, without_markers
+from data_provider.reader.numbers import take_numbers
+from data_provider.reader.reading import Reading, Sheet, match
+from data_provider.reader.stacked import channel_names, take_ids
+from data_provider.reader.time_column import take_time
+from data_provider.registry import published_name
+from data_provider.table import Table
+from data_provider.timeline import Timeline
+
+
+def read_file(path: Path, reading: Reading) -> Table:
+    sheet = open_file(path, reading.decimal)
+    return replace(_read(sheet, reading, checksum(path)), path=path.absolute())
+
+
+def read_frame(frame: pd.DataFrame, reading: Reading) -> Table:
+    table = _read(open_frame(frame, "the DataFrame"), reading, "")
+    content = repr(table.columns).encode(), table.values.tobytes(), table.time.points.tobytes()
+    return replace(table, checksum=hashlib.sha256(b"".join(content)).hexdigest())
+
+
+def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
+    is_published = bool(published_name(digest))  # its figures take it row for row
+    if len(words := reading.columns or ()) == 1 and match(words, sheet.frame.columns)[1]:
+        reading = replace(reading, columns=[name.strip() for name in words[0].split(",")])
+    time = take_time(sheet, reading)
+    ids = take_ids(sheet, time, reading)
+    wanted = _keep_wanted(sheet, reading, is_stacked=ids is not None)
+    numbers = take_numbers(sheet, reading, declared(sheet, reading))
+    if counters := row_counters(numbers, reading):
+        sheet.notes.append(f"left out, as a count of rows: {listing(counters)}")
+        numbers = numbers.drop(columns=counters)
+    if numbers.columns.empty:
+        raise sheet.refusal("there is no column of measurements. Check the separator and names.")
+    numbers = without_markers(numbers, sheet, reading, guess=not is_published)
+
+    columns, series = list(numbers.columns), np.zeros(len(numbers), dtype=np.int64)
+    if ids is not None:
+        series, labels = pd.factorize(ids, sort=True)
+        sheet.settled["measurements"], columns = columns, channel_names(list(labels), columns)
+        if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+            raise sheet.refusal(f"two series would both be {repeated[0]}. Rename a column.")
+    if is_published and time:
+        stamps = time.values.to_numpy()
+        grid = Grid(Timeline(time.name, stamps, time_step(stamps)), np.arange(len(stamps)))
+    else:
+        grid = find_grid(sheet, time, series, reading)
+    values = fill(sheet, numbers, grid, series)
+    if time is None and len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
+        sheet.notes.append(f"{columns[rising[0]]} only rises. If it is the time, use --time_column")
+
+    settled = sheet.settled | {"decimal": sheet.decimal, "count_step": grid.timeline.count_step}
+    names, notes = tuple(columns), tuple(sheet.notes)
+    table = Table(sheet.name, names, values, grid.timeline, digest, notes, settled, names)
+    return table.select(wanted) if wanted else table
+
+
+def _keep_wanted(sheet: Sheet, reading: Reading, *, is_stacked: bool) -> Sequence[str]:
+    """Drop the columns that are not asked for. Gives the channels to choose at the end."""
+    names, wanted = sheet.frame.columns, list(reading.columns or ())
+    found, missing = match(wanted, names)
+    if is_stacked and missing:  # they name channels, which are not there yet
+        found, missing = match(reading.earlier.get("measurements", ()), names)
+    elif is_stacked:
+        wanted = []
+    elif missing:
+        raise sheet.refusal(
+            f"there is no channel {listing(missing)}. It has {listing(list(names))}."
+        )
+    if found and not missing:
+        sheet.frame = sheet.frame.loc[:, names.isin(found)]
+    return list(dict.fromkeys(wanted))

@@ -1,0 +1,67 @@
+"""Forecast the rows that follow a file, with their dates and in its units."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from data_provider.errors import InputError
+from exp.commands import command_parser, given_options, output_file
+from exp.config.flags import add_option
+from exp.config.options import FILE_OPTIONS, OPTIONS
+from exp.forecast.files import PLOTS, PLOTTED, TABLES, write_plot, write_table
+from exp.output.records import find_checkpoint
+
+EPILOG = """\
+What training settled about its file, such as --na_values, holds for this one too.
+
+  %(prog)s predict --checkpoint checkpoints/<setting> --input my.csv --level 80 90
+"""
+HELP = {
+    "level": "Add intervals that hold the true value in this many percent of cases.",
+    "columns": "The channels to write and to plot. Unset: all that the model forecasts.",
+}
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = command_parser("predict --checkpoint PATH --input FILE [flags]", __doc__, EPILOG)
+    add = parser.add_argument
+    add("--checkpoint", required=True, metavar="PATH", help="A checkpoint, or its folder.")
+    add("--input", required=True, metavar="FILE", help="The history. It may start anywhere.")
+    add("--output", default="forecast.csv", metavar="FILE", help="Default: %(default)s.")
+    add("--plot", metavar="FILE", help=f"Draw the first {PLOTTED} channels: {', '.join(PLOTS)}.")
+    for name in ("level", *FILE_OPTIONS, "model_dir", "threads"):
+        add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
+    add(
+        "--use_gpu",
+        action="store_const",
+        const="true",
+        default="false",
+        help="If the model needs one.",
+    )
+    parsed = parser.parse_args(arguments)
+    given = given_options(parsed)
+    shown = given.pop("columns", None)
+
+    checkpoint, source = find_checkpoint(Path(parsed.checkpoint)), Path(parsed.input).expanduser()
+    if not source.is_file():
+        raise InputError(f"there is no file {source}. Check --input.")
+    output = output_file("output", parsed.output, TABLES, source)
+    plot = parsed.plot and output_file("plot", parsed.plot, PLOTS, source)
+
+    from data_provider.reader.read import read_file
+    from exp.forecast.predictor import Predictor
+    from exp.output import summary
+    from exp.output.checkpoint import Checkpoint
+
+    predictor = Predictor(Checkpoint.load(checkpoint), given)
+    table = read_file(source, predictor.reading)
+    forecast = predictor.forecast(table, given.get("level") or ())
+    forecast = forecast.of(shown) if shown else forecast
+    print(f"Data: {summary.describe(table)}")
+    summary.print_notes(forecast.notes)
+    write_table(forecast, output)
+    first, last = forecast.values.index[[0, -1]]
+    print(f"Forecast: {len(forecast.values):,} rows, from {first} to {last}, in {output}")
+    if plot:
+        write_plot(forecast, plot)
+        count = len(forecast.values.columns)
+        print(f"Plot: {plot}" + f", of {PLOTTED} channels. --columns chooses." * (count > PLOTTED))

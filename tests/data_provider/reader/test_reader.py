@@ -1,0 +1,347 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from data_provider.errors import InputError
+from data_provider.reader import limits
+from data_provider.reader.read import read_file, read_frame
+from data_provider.reader.reading import Reading
+
+NAN = np.nan
+
+
+def read(content, name="my.csv", **options):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_file(Path(name), Reading(**options))
+
+
+def same(table, values):
+    np.testing.assert_allclose(table.values, values, rtol=1e-14)
+
+
+def text(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+SPELLINGS = {
+    "semicolons and decimal commas": lambda f: text(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: text(f, decimal=","),
+    "tabs": lambda f: text(f, sep="\t"),
+    "a byte order mark and CRLF": lambda f: "\ufeff" + text(f, lineterminator="\r\n"),
+    "spaces after commas": lambda f: text(f).replace(",", ", "),
+    "everything quoted": lambda f: text(f, quoting=1),
+    "a title": lambda f: "Plant 7 export\n\n" + text(f),
+    "a spreadsheet's title": lambda f: "Plant 7,,,\n,,,\n" + text(f),
+    "empty rows": lambda f: text(f[:300]) + "\n,,,\n" + text(f[300:], header=False) + ",,,\n\n",
+    "empty columns": lambda f: text(f).replace("\n", ",,\n"),
+    "commas that end only the rows": lambda f: text(f[:0]) + text(f.assign(x=""), header=False),
+    "a saved index": lambda f: text(f, index=True),
+    "the time last": lambda f: text(f[["flow", "heat", "load", "when"]]),
+    "newest first": lambda f: text(f[::-1]),
+    "day first": lambda f: text(f, date_format="%d.%m.%Y %H:%M"),
+    "month first, AM and PM": lambda f: text(f, date_format="%m/%d/%Y %I:%M %p"),
+    "two-digit years": lambda f: text(f, date_format="%m/%d/%y %H:%M"),
+    "two-digit years first": lambda f: text(f, date_format="%y/%m/%d %H:%M"),
+    "year, month, day and hour": lambda f: text(
+        f.drop(columns="when").assign(Year=2023, Month=3, Day=f.when.dt.day, Hour=f.when.dt.hour)
+    ),
+    "month names": lambda f: text(f, date_format="%d %b %Y %H:%M"),
+    "slashes, unpadded": lambda f: (
+        text(f, date_format="%Y/%m/%d %H:%M").replace("/0", "/").replace(" 0", " ")
+    ),
+    "midnight without a time": lambda f: text(f).replace(" 00:00:00", ""),
+    "date and time apart": lambda f: (
+        text(f, date_format="%Y-%m-%d;%H:%M", sep="|").replace("when", "day;hour").replace("|", ";")
+    ),
+    "dots in the time": lambda f: text(f, date_format="%d/%m/%Y %H.%M.%S"),
+    "a dotted time, before its date": lambda f: text(
+        f.drop(columns="when").assign(
+            Time=f.when.dt.strftime("%H.%M.%S"), Date=f.when.dt.strftime("%d.%m.%y")
+        )
+    ),
+    "hours 1 to 24": lambda f: text(
+        f.assign(when=(f.when - pd.Timedelta("1h")).dt.date, HE=(f.when.dt.hour - 1) % 24 + 1)
+    ),
+    "a time as 0930": lambda f: text(f.assign(when=f.when.dt.date, time=f.when.dt.hour * 100)),
+    "a midnight left out, day first": lambda f: text(f, date_format="%d/%m/%Y %H:%M").replace(
+        " 00:00", ""
+    ),
+    "compact dates": lambda f: text(f, date_format="%Y%m%d%H"),
+    "Unix time": lambda f: text(
+        f.assign(when=f.when.map(pd.Timestamp.timestamp)).rename(columns={"when": "open_time"})
+    ),
+    "thousands": lambda f: text(f.assign(flow=f.flow.map("{:,.2f}".format))),
+    "thousands with decimal commas": lambda f: text(
+        f.assign(flow=f.flow.map("{:_.2f}".format).str.replace(".", ",").str.replace("_", ".")),
+        sep=";",
+        decimal=",",
+    ),
+    "percent signs": lambda f: text(f.assign(heat=f.heat.map("{}%".format))),
+    "units below the names": lambda f: text(f).replace("load\n", "load\n,l/s,°C,kW\n"),
+    "a column of text": lambda f: text(f.assign(remark="ok; checked", day=f.when.dt.day_name())),
+    "a row counter of any name": lambda f: text(f.assign(line=f.index + 4711)),
+    "shuffled rows": lambda f: text(f.sample(frac=1, random_state=0)),
+    "exports that overlap": lambda f: text(pd.concat([f[:400], f[100:]])),
+    "a logger's jitter": lambda f: text(
+        f.assign(when=f.when + pd.to_timedelta(f.index * 7 % 5 - 2, "s"))
+    ),
+    "one series per row": lambda f: text(f.melt("when", var_name="what")),
+    "offsets that change": lambda f: text(
+        f.assign(when=f.when.dt.tz_localize("UTC").dt.tz_convert("America/New_York"))
+    ),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(frame, spelling):
+    table = read(SPELLINGS[spelling](frame))
+    assert table.columns == ("flow", "heat", "load")
+    np.testing.assert_array_equal(table.time.stamps, frame.when.to_numpy())
+    np.testing.assert_allclose(table.values, frame.drop(columns="when").to_numpy(), rtol=1e-14)
+
+
+def test_a_file_without_dates_is_a_series_by_row_number():
+    table = read("7731,7675\n1.5,2\n3,4\n")
+    assert (table.columns, table.time.stamps) == (("7731", "7675"), None)
+    assert table.values.tolist() == [[1.5, 2], [3, 4]]
+
+
+def test_a_count_of_time_is_left_out_and_a_rising_or_falling_measurement_is_not():
+    table = read("time (s),T,time_to_failure,step\n0.0,1,9,5\n0.5,2,8,3\n1.1,3,7,4\n")
+    assert table.columns == ("T", "time_to_failure", "step")
+    assert table.values[0].tolist() == [1, 9, 5]
+    assert table.notes == ("left out, as a count of rows or of time: time (s)",)
+
+
+@pytest.mark.parametrize("index", ["when", None])
+def test_a_saved_series_is_one_channel(frame, index):
+    series = (frame.set_index(index).rename_axis(None) if index else frame).flow
+    table = read(series.to_csv())
+    assert (table.columns, table.time.stamps is None) == (("flow",), index is None)
+    assert table.values[:, 0].tolist() == series.tolist()
+
+
+def test_a_channel_that_may_be_a_time_is_pointed_out():
+    assert "elapsed only rises" in read("elapsed,a\n10,2\n20,1\n").notes[0]
+
+
+def test_ranges_are_names():
+    assert read("0-4,5-9\n1,2\n").columns == ("0-4", "5-9")
+
+
+def test_a_falling_count_of_time_means_newest_first():
+    assert read(",date,a\n0,20240103,3\n1,20240102,2\n2,20240101,1\n").values.tolist() == [
+        [1],
+        [2],
+        [3],
+    ]
+
+
+def test_rows_go_onto_their_grid_and_the_notes_say_how(frame):
+    again = frame[100:101].assign(flow=frame.flow[100] + 10)
+    table = read(text(pd.concat([frame.drop(index=[50, 51, 300]), again])))
+    expected = frame.drop(columns="when")
+    expected.loc[[50, 51, 300]] = NAN
+    expected.loc[100, "flow"] += 5
+    same(table, expected)
+    np.testing.assert_array_equal(table.time.stamps, frame.when)
+    assert table.notes == (
+        "3 empty row(s) were added for 2 gap(s), the longest from 2023-03-03 01:00:00 to "
+        "2023-03-03 04:00:00",
+        "the rows were out of order in 1 place(s), and were sorted",
+        "1 row(s) repeated a time step; 1 had other values, which were averaged",
+    )
+
+
+def test_local_time_across_both_clock_changes_keeps_every_other_row_in_place():
+    utc = pd.date_range("2023-03-20", "2023-11-05", freq="30min", tz="UTC")
+    local = utc.tz_convert("Europe/Berlin").tz_localize(None)
+    table = read(text(pd.DataFrame({"t": local, "a": local.hour})))
+    hours = table.time.index().hour.to_numpy(float)
+    hours[table.time.index().floor("h") == "2023-03-26 02:00"] = NAN
+    same(table, hours[:, None])
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "Europe/Berlin"])
+@pytest.mark.parametrize("freq", ["D", "B", "W", "ME", "MS", "BME", "BMS", "QE", "YS"])
+def test_calendar_steps_are_regular_and_go_on_as_the_calendar_does(freq, zone):
+    dates = pd.date_range("2021-01-01", periods=140, freq=freq)
+    rows = pd.DataFrame({"day": dates[:130].tz_localize(zone), "a": 0.5}).drop(index=20)
+    table = read(text(rows))
+    assert np.flatnonzero(np.isnan(table.values)).tolist() == [20]
+    assert table.time.continued(slice(None), 10).index().equals(dates)
+
+
+def test_a_gap_in_a_count_of_time_gets_rows_too():
+    table = read("time (s),a\n0,1\n0.333,2\n0.667,3\n1.667,4\n2,5\n")
+    same(table, np.c_[[1, 2, 3, NAN, NAN, 4, 5]])
+
+
+def test_empty_cells_and_words_for_missing_values_are_missing():
+    table = read("a,b\n1,\nNaN,NaN\n\n n/a ,#DIV/0!\ninf,-\n9.97e36,ERR\n2,3\n", na_values=["err"])
+    same(table, [[1, NAN], *[[NAN, NAN]] * 4, [2, 3]])
+
+
+@pytest.mark.parametrize("marker", [-9999, -999.9, 9999, 65535, -200])
+def test_an_obvious_marker_is_missing_unless_that_is_switched_off(frame, marker):
+    marked, expected = frame.copy(), frame.drop(columns="when")
+    marked.loc[10:20, "heat"], expected.loc[10:20, "heat"] = marker, NAN
+    table = read(text(marked))
+    same(table, expected)
+    assert f"{marker} was taken for a missing value in heat" in table.notes[0]
+    same(read(text(marked), na_values=["none"]), marked.drop(columns="when"))
+    single = marked.astype({"heat": "float32"})
+    assert np.isnan(read_frame(single, Reading()).values).sum() == 11
+
+
+def test_a_value_that_only_looks_like_a_marker_stays(frame):
+    frame = frame.assign(
+        pressure=np.minimum(frame.flow, 999), fixed=999, valve=-100 * (frame.index % 2)
+    )
+    same(read(text(frame)), frame.drop(columns="when"))
+
+
+@pytest.mark.parametrize("words", [["0", "-1"], ["0,-1"], ["0,0", "-1.0"]])
+def test_declared_markers_are_matched_by_value(words):
+    same(read("a;b\n0,0;1,5\n2;-1\n", na_values=words), [[NAN, 1.5], [2, NAN]])
+
+
+def test_columns_chooses_in_any_letter_case_and_spares_the_others_a_reading(frame):
+    content = text(frame.assign(count=frame.index, odd=["?!", *range(599)]))
+    for columns in (["LOAD", "count"], ["load, count"]):
+        same(read(content, columns=columns), np.c_[frame.load, frame.index])
+    with pytest.raises(InputError, match=r"no channel lod\. It has flow"):
+        read(content, columns=["lod"])
+
+
+@pytest.fixture
+def stacked(frame):
+    south = frame[100:].assign(flow=frame.flow[100:] + 1)
+    return pd.concat([frame.assign(place="north"), south.assign(place="south")]).drop(
+        columns="load"
+    )
+
+
+@pytest.mark.parametrize("order", ["place", "when"])
+def test_stacked_series_become_channels(stacked, frame, order):
+    table = read(text(stacked.sort_values(order)))
+    assert table.columns == ("north_flow", "north_heat", "south_flow", "south_heat")
+    same(table.select(["south_flow"]), np.c_[(frame.flow + 1).where(frame.index >= 100)])
+    assert read(text(stacked), columns=["heat"]).columns == ("north", "south")
+    assert read(text(stacked), columns=["south_heat"]).columns == ("south_heat",)
+
+
+def test_series_that_two_columns_name_become_channels(stacked):
+    both = pd.concat([stacked.assign(item_id=1), stacked.assign(item_id=2)]).drop(columns="heat")
+    assert read(text(both)).columns == ("1_north", "1_south", "2_north", "2_south")
+
+
+def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
+    late = stacked.when + pd.to_timedelta(30 * (stacked.place == "south"), "min")
+    coded = stacked.assign(place=(stacked.place == "south") * 1)
+    for rows in (
+        coded,
+        stacked.drop(columns="when"),
+        stacked.assign(when=late),
+        stacked.assign(when=late)[100:].sort_values("when").rename(columns={"place": "site"}),
+    ):
+        with pytest.raises(InputError, match="--id_column"):
+            read(text(rows))
+        name = rows.columns[-1]
+        assert len(read(text(rows), id_column=[name]).columns) == 4
+
+
+def test_a_label_that_differs_in_repeated_rows_is_no_id(frame):
+    frame["sky"] = np.where(frame.index % 48 < 20, "clear", "rain")
+    table = read(
+        text(pd.concat([frame, frame[::10].assign(sky="rain"), frame[::9].assign(sky="clear")]))
+    )
+    assert table.columns == ("flow", "heat", "load")
+
+
+def test_time_column_names_the_time_or_switches_it_off(frame):
+    content = text(frame.assign(when=frame.when.dt.date, slot=frame.when.dt.hour))
+    np.testing.assert_array_equal(
+        read(content, time_column=["when", "slot"]).time.stamps, frame.when
+    )
+    assert read(text(frame), time_column=["none"]).time.stamps is None
+    with pytest.raises(InputError, match=r"no column wen\. Did you mean when"):
+        read(content, time_column=["wen"])
+
+
+def test_a_date_format_may_cover_the_time_column_or_not():
+    for form in ("%d/%m/%Y", "%d/%m/%Y %H:%M"):
+        table = read("Date,Time,a\n01/02/2024,10:00,1\n01/02/2024,11:00,2\n", date_format=form)
+        assert str(table.time.index()[1]) == "2024-02-01 11:00:00"
+
+
+def test_decimal_settles_what_the_numbers_do_not():
+    content = "a;b\n987;1\n6.629;2\n"
+    with pytest.raises(InputError, match="--decimal"):
+        read(content)
+    assert [read(content, decimal=mark).values[1, 0] for mark in ".,"] == [6.629, 6629]
+
+
+@pytest.mark.parametrize("name", ["my.parquet", "my.xlsx", "my.csv.gz"])
+def test_a_damaged_file_is_refused(name, frame):
+    with pytest.raises(InputError, match=f"{name} is damaged"):
+        read(gzip.compress(text(frame).encode())[:-99], name)
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_CELLS", "MAX_BYTES"])
+def test_input_past_a_limit_is_refused(frame, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 599)
+    frame.to_parquet("my.parquet")
+    for attempt in (lambda: read(text(frame)), lambda: read_file(Path("my.parquet"), Reading())):
+        with pytest.raises(InputError, match="the limit is 599"):
+            attempt()
+
+
+def test_date_format_settles_day_or_month_first():
+    content = "date,a\n01/02/2024,1\n01/03/2024,2\n"
+    with pytest.raises(InputError, match="--date_format '%d/%m/%Y' or --date_format '%m/%d/%Y'"):
+        read(content)
+    assert str(read(content, date_format="%d/%m/%Y").time.stamps[1]).startswith("2024-03-01")
+    assert str(read(content, date_format="%m/%d/%Y").time.stamps[1]).startswith("2024-01-03")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,b\n1,2\n\n3,oops\n", "line 4: column 'b' holds 'oops'"),
+        ("a;b\n1,5;2,5\n2,5;1.25\n3,5;1\n", "line 3: column 'b' holds '1.25', but other"),
+        ("a\tb\n1,234\t2\n5,678\t1\n", "line 2: column 'a' holds '1,234'.*--decimal"),
+        (
+            "date,a\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n1970-01-01,2\n",
+            "gaps, the longest from 1970",
+        ),
+        ("date,a\n2024-01-01 10:00Z,1\n2024-01-01 11:00,2\n", "line 3: .* no UTC offset"),
+        (b"\x00\x01binary", "not a text file"),
+        ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "not a regular table"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2: there are 3 cells, but fewer names"),
+        ("temp\n21,76\n20,4\n", "write decimals with a point"),
+        ('temp\n1\n""\n3\n', "line 3 is empty"),
+        ("a,b\n1,2\n,\n3,4\n", "line 3 is empty"),
+        ("a,b\n1.5e-05,1\n2,2\noops,3\n", "line 4: column 'a' holds 'oops'"),
+        (",a\n10,1\n30,2\n20,3\n40,3\n", "line 4: .* out of order"),
+        ("date,a\nJan-90,1\nFeb-90,2\n", "--date_format"),
+        ("year,month,a\n2020,12,1\n2020,13,1\n", "line 3: year, month make no date"),
+        ("a,a\n1,2\n", "repeats the column name a"),
+        ("1.5,2.5\n3.5,4.5\n", "no header"),
+        ("2024-01-01,1\n2024-01-02,2\n", "no header"),
+        ("date\n2024-01-01\n2024-01-02\n", "no column of measurements"),
+        ("date,a\n2024-01-01,1\n,2\n", "line 3: column 'date' has no date"),
+        ("date,a\n2024-01-01,1\n2024-02-31,2\n", "line 3: cannot read '2024-02-31'"),
+        ("date,a\n2024-01-01,1\n2024-01-01,2\n2024-01-02,1\n", "line 3: .* --id_column"),
+        (",".join(f"c{i}" for i in range(20_001)), "the limit is 20,000"),
+    ],
+    ids=lambda value: repr(value[:30]),
+)
+def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from data_provider.time_marks import time_marks
+
+onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxscript")
+
+
+@pytest.mark.parametrize(
+    ("flags", "inputs"),
+    [
+        (("--cycle", 24, "--init", "fitted", "--target", "flow"), ["values", "clock"]),
+        (("--mixer", "attention", "--cycle", 0, "--features", "MS"), ["values"]),
+        (("--model", "iTransformer"), ["values", "marks"]),
+        (("--model", "DLinear"), ["values"]),
+    ],
+)
+def test_onnxruntime_gives_the_test_forecasts_at_any_batch_size(
+    train, cli, frame, csv, flags, inputs
+):
+    run = train(*flags, "--inverse")
+    exported = cli("export", "--checkpoint", run.checkpoint, "--level", 90)
+    assert (exported.status, exported.err) == (0, "")
+    session = onnxruntime.InferenceSession("model.onnx")
+    assert [port.name for port in session.get_inputs()] == inputs
+    facts = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
+    rows = np.arange(456, 565)[:, None] + np.arange(36)
+    feed = {
+        "values": frame[facts["columns"]].to_numpy(np.float32)[rows[:, :24]],
+        "clock": frame.when.to_numpy("datetime64[h]").astype(np.int64)[rows[:, 0]],
+        "marks": time_marks(frame.when.to_numpy(), 600, "timeF", "h")[rows],
+    }
+    for size in (109, 1):
+        forecast, low, _ = session.run(None, {name: feed[name][:size] for name in inputs})
+        assert_allclose(forecast, np.load(run.folder / "pred.npy")[:size], rtol=1e-4)
+
+    frame[:480].to_csv(csv, index=False)
+    cli("predict", "--checkpoint", run.checkpoint, "--input", csv, "--level", 90)
+    bounds = pd.read_csv("forecast.csv")[[f"{name}-lo-90" for name in facts["forecast_columns"]]]
+    assert_allclose(low[0], bounds, rtol=1e-3)
+    assert b"site-packages" not in Path("model.onnx").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("x_enc = x_enc * x_enc.numpy().max().item()", "cannot be written as ONNX"),
+        ("x_enc = x_enc + torch.compiler.is_exporting()", "forecasts otherwise"),
+    ],
+)
+def test_a_model_that_onnx_cannot_follow_is_refused(train, cli, checkout, line, message):
+    folder = checkout("Odd", forward=line)
+    checkpoint = train("--model", "Odd", "--model_dir", folder).checkpoint
+    assert message in cli("export", "--checkpoint", checkpoint, "--model_dir", folder).error
+    assert not Path("model.onnx").exists()
