@@ -2,7 +2,11 @@ import re
 import shlex
 import shutil
 import sys
+import warnings
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from exp.config.flags import parse_flags
 from exp.config.resolve import gather, resolve
@@ -67,9 +71,46 @@ def test_the_benchmarks_grid_files_are_accepted(root):
 
 
 def test_the_layers_examples_run(root):
-    for path in (root / "README.md", root / "docs/layer.md"):
-        exec("\n".join(blocks(path, "python")), names := {})
-        assert names["mixed"].shape == (32, 21, 12, 64)
+    exec("\n".join(blocks(root / "docs/layer.md", "python")), names := {})
+    assert names["mixed"].shape == (32, 21, 12, 64)
+
+
+def commands(text):
+    return [
+        shlex.split(line, comments=True) for line in re.findall(r"^python run\.py (.*)", text, re.M)
+    ]
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(root, cli):
+    path, names, printed = root / "docs/tutorial.md", {}, ""
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", path.read_text("utf-8"), re.DOTALL):
+        if language == "python":
+            with warnings.catch_warnings(action="ignore"):
+                exec(code, names)
+        for words in commands(code):
+            run = cli(*words)
+            assert run.status == 0, run.err
+            printed += run.out
+    printed += Path("forecast.csv").read_text()
+    assert all(line in printed for text in blocks(path, "text") for line in text.splitlines())
+    assert Path("forecast.png").read_bytes().startswith(b"\x89PNG")
+    np.testing.assert_allclose(names["forecast"].demand, pd.read_csv("forecast.csv").demand)
+    assert names["model"].metrics_["mse"] < names["model"].metrics_["naive_mse"] / 2
+
+
+def test_the_readme_runs_on_your_own_file(root, cli, frame):
+    frame[:300].to_csv("my.csv", index=False)
+    lines = [words for words in commands((root / "README.md").read_text()) if "my.csv" in words]
+    assert [cli(*words).status for words in lines] == [0, 0]
+    exec("\n".join(blocks(root / "README.md", "python")), names := {})
+    np.testing.assert_allclose(names["forecast"].heat, pd.read_csv("forecast.csv").heat)
+    assert names["mixed"].shape == (32, 21, 12, 64)
+
+
+def test_the_readmes_other_commands_run_when_cut_short(root, cli, real_data):
+    lines = [words for words in commands((root / "README.md").read_text()) if "my.csv" not in words]
+    brief = ("--train_epochs", 1, "--epoch_fraction", 0.01, "--itr", 1)
+    assert [cli(*words, *brief).status for words in lines] == [0, 0]
 
 
 def test_adding_a_model_is_adding_one_file(root, process):

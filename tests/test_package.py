@@ -78,6 +78,9 @@ def test_the_wheel_runs_outside_the_checkout_beside_decoys(source, install, proc
     flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 1)
     run = process(*flags, command=[programs / "graphmixer"], PYTHONPATH=Path.cwd())
     assert run.record["config"]["lradj"] == "constant"  # the presets came along
+    fit = f"Forecaster.load({str(run.checkpoint)!r}).predict({str(csv)!r}).shape"
+    program = f"from graphmixer import Forecaster; print({fit})"
+    assert check(programs / "python", "-c", program) == "(12, 4)\n"
     assert process("--is_training", 0, "--checkpoint", run.checkpoint).status == 0
 
 

@@ -28,8 +28,9 @@ def named_counters(sheet: Sheet, reading: Reading) -> list[str]:
 
 def row_counters(numbers: pd.DataFrame, reading: Reading) -> list[str]:
     """Columns of any name that go up, or down, by one from row to row."""
-    start = numbers.iloc[:ROWS_TO_JUDGE_BY].to_numpy()
-    steps = np.diff(start, axis=0)
+    start = numbers.iloc[:ROWS_TO_JUDGE_BY].to_numpy(np.float64, na_value=np.nan)
+    with np.errstate(invalid="ignore"):  # of infinite values
+        steps = np.diff(start, axis=0)
     by_one = np.maximum((steps == 1).sum(0), (steps == -1).sum(0)) >= max(len(steps), LEAST_ROWS)
     names = [name for name in numbers.columns[by_one] if not reading.asks_for(name)]
     counters = [name for name in names if (numbers[name].diff().abs() == 1).mean() > 0.9]

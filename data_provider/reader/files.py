@@ -93,7 +93,7 @@ def _csv(
     name: str, content: bytes, decimal: str | None, as_text: bool, path: Path | None = None
 ) -> Sheet:
     """pandas can read a `path` that has this content on several cores."""
-    check_size(name, rows=content.count(b"\n"), size=len(content))
+    check_size(name, rows := content.count(b"\n"), size=len(content))
     encoding = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).original_encoding
 
     def lines() -> Iterator[str]:
@@ -102,16 +102,14 @@ def _csv(
     try:
         sample = [line.lstrip("\ufeff") for line in itertools.islice(lines(), SAMPLE_LINES)]
         layout = find_layout(sample, name, decimal)
-        check_size(name, content.count(b"\n"), len(layout.names))
+        check_size(name, rows, len(layout.names))
         frame = _parse(path or io.BytesIO(content), encoding, layout, as_text)
-    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
-        detail = "a row is too long" if isinstance(error, Warning) else str(error).strip()
-        raise InputError(
-            f"{name} is not a regular table ({detail}). "
-            "Give every row one cell for each name in the header."
-        ) from None
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise _irregular(name, str(error).strip()) from None
 
     frame.index = pd.RangeIndex(len(frame), name="line") + layout.skipped + 1
+    if (is_long := frame.iloc[:, -1].notna()).any():
+        raise _irregular(name, f"line {is_long.idxmax()} is too long")
     holes = []
     if unfilled := set(frame.index[frame.isna().all(axis="columns")]):
         text = {n: line.strip("\r\n ") for n, line in enumerate(lines(), start=1) if n in unfilled}
@@ -123,12 +121,19 @@ def _csv(
     return Sheet(name, _named(frame, layout.names, name), layout.decimal, holes, layout.notes)
 
 
+def _irregular(file: str, detail: str) -> InputError:
+    return InputError(
+        f"{file} is not a regular table ({detail}). "
+        "Give every row one cell for each name in the header."
+    )
+
+
 def _parse(
     source: Path | io.BytesIO, encoding: str | None, layout: Layout, as_text: bool
 ) -> pd.DataFrame:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `numbers` sees to mixed columns
-        warnings.simplefilter("error", pd.errors.ParserWarning)  # cells would be dropped
+    """With one more column, for cells past the last name."""
+    # `numbers` sees to mixed columns.
+    with warnings.catch_warnings(action="ignore"):
         return pd.read_csv(
             source,
             compression=None,
@@ -137,7 +142,7 @@ def _parse(
             sep=layout.separator,
             decimal=layout.decimal or ".",
             skiprows=layout.skipped,
-            names=range(len(layout.names)),
+            names=range(len(layout.names) + 1),
             index_col=False,
             skipinitialspace=True,
             skip_blank_lines=False,

@@ -19,6 +19,7 @@ MOST_EMPTY = 20  # steps for each one that has a row
 MOST_REPEATS = 0.25  # of the rows
 
 Integers = NDArray[np.int64]
+Values = NDArray[np.float64]
 
 
 class Grid(NamedTuple):
@@ -36,9 +37,9 @@ def find_grid(sheet: Sheet, time: Time | None, series: Integers, reading: Readin
     return grid
 
 
-def fill(sheet: Sheet, numbers: pd.DataFrame, grid: Grid, series: Integers) -> NDArray[np.float64]:
+def fill(sheet: Sheet, values: Values, grid: Grid, series: Integers) -> Values:
     """`[steps, series · columns]`, with NaN where no row gives a value."""
-    steps, count, values = len(grid.timeline), series.max() + 1, numbers.to_numpy()
+    steps, count = len(grid.timeline), series.max() + 1
     check_size(sheet.name, steps, count * values.shape[1])
     places = grid.slots * count + series
     if np.array_equal(places, np.arange(steps * count)):
@@ -46,10 +47,10 @@ def fill(sheet: Sheet, numbers: pd.DataFrame, grid: Grid, series: Integers) -> N
     filled = np.full((steps * count, values.shape[1]), np.nan)
     filled[places] = values
     if (is_shared := np.bincount(places)[places] > 1).any():
-        groups = numbers[is_shared].groupby(places[is_shared])
+        groups = pd.DataFrame(values[is_shared]).groupby(places[is_shared])
         low, high = groups.min(), groups.max()
         differs = (low < high).any(axis="columns")
-        _note_repeats(sheet, pd.Series(places, numbers.index), differs.index[differs])
+        _note_repeats(sheet, pd.Series(places, sheet.frame.index), differs.index[differs])
         filled[low.index] = groups.mean().where(low < high, low)
     return filled.reshape(steps, -1)
 

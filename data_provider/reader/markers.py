@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from data_provider.errors import listing
@@ -29,31 +28,37 @@ def declared(sheet: Sheet, reading: Reading) -> list[str]:
     return sheet.settled["na_values"]
 
 
-def without_markers(
-    numbers: pd.DataFrame, sheet: Sheet, reading: Reading, *, guess: bool
-) -> pd.DataFrame:
+def remove_markers(
+    columns: dict[str, Column], sheet: Sheet, reading: Reading, *, guess: bool
+) -> None:
+    """Write NaN over them."""
     words = sheet.settled["na_values"]
-    values = numbers.to_numpy(copy=True)
-    values[np.abs(values) >= MAX_VALUE] = np.nan
-    if count := np.isnan(values).sum() - numbers.isna().to_numpy().sum():
-        sheet.notes.append(f"{count:,} cell(s) of {MAX_VALUE:g} or more were taken as missing")
-    for word in words:
-        readings = [read_number(word, mark) for mark in ".,"]
-        if not np.isnan(readings).all():
-            values[_is_among(values, [n for n in readings if not np.isnan(n)][:1])] = np.nan
+    numbers = [next((n for m in ".," if not np.isnan(n := read_number(w, m))), None) for w in words]
+    if markers := [number for number in numbers if number is not None]:
+        for column in columns.values():
+            column[_is_among(column, markers)] = np.nan
+    huge = [name for name, c in columns.items() if np.abs(_ends(c)).max() >= MAX_VALUE]
+    for name in huge:
+        columns[name][np.abs(columns[name]) >= MAX_VALUE] = np.nan
+    if huge:
+        sheet.notes.append(
+            f"values of {MAX_VALUE:g} or more were taken as missing in {listing(huge)}"
+        )
     if guess and NONE not in map(str.lower, words):
-        columns = dict(zip(numbers.columns, values.T, strict=True))
-        found = _find(columns, values)
-        for name, markers in reading.earlier.get("markers", {}).items():
-            found[name] = sorted({*found.get(name, ()), *markers})
+        found = _find(columns)
+        for name, earlier in reading.earlier.get("markers", {}).items():
+            found[name] = sorted({*found.get(name, ()), *earlier})
         sheet.settled["markers"] = found
         _remove(columns, found, sheet)
-    return pd.DataFrame(values, numbers.index, numbers.columns, copy=False)
 
 
-def _find(columns: dict[str, Column], values: Column) -> dict[str, list[float]]:
+def _ends(column: Column) -> tuple[float, float]:
+    return np.fmin.reduce(column), np.fmax.reduce(column)
+
+
+def _find(columns: dict[str, Column]) -> dict[str, list[float]]:
     """By column, the usual markers and the file's own that lie far outside all other values."""
-    ends = np.stack([np.fmin.reduce(values), np.fmax.reduce(values)], axis=1)  # [C, 2]
+    ends = np.array([_ends(column) for column in columns.values()])  # [C, 2]
     is_round = (ends[:, 0] < 0) & (ends[:, 0] % 100 == 0)
     own = [
         low

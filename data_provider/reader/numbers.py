@@ -43,8 +43,8 @@ def decimal_mark(rows: Sequence[Sequence[str]], separator: str, file: str) -> st
     return None
 
 
-def take_numbers(sheet: Sheet, reading: Reading, markers: Collection[str]) -> pd.DataFrame:
-    """The sheet's columns as floats, less those of text. Cells in `markers` are missing."""
+def convert_text(sheet: Sheet, reading: Reading, markers: Collection[str]) -> None:
+    """Make numbers of the sheet's text, or drop its column. Cells in `markers` are missing."""
     frame, words = sheet.frame, MISSING | {marker.lower() for marker in markers}
     left_out = []
     for name, kind in frame.dtypes.items():
@@ -56,9 +56,7 @@ def take_numbers(sheet: Sheet, reading: Reading, markers: Collection[str]) -> pd
                 frame[name] = numbers
     if left_out:
         sheet.notes.append(f"left out, as text: {listing(left_out)}")
-    frame = frame.drop(columns=left_out)
-    values = frame.to_numpy(np.float64, copy=True, na_value=np.nan)
-    return pd.DataFrame(values, frame.index, frame.columns, copy=False)
+        sheet.frame = frame.drop(columns=left_out)
 
 
 def read_number(text: str, mark: str) -> float:

@@ -15,8 +15,8 @@ from data_provider.errors import listing
 from data_provider.reader.counters import row_counters
 from data_provider.reader.files import open_file, open_frame
 from data_provider.reader.grid import Grid, fill, find_grid
-from data_provider.reader.markers import declared, without_markers
-from data_provider.reader.numbers import take_numbers
+from data_provider.reader.markers import declared, remove_markers
+from data_provider.reader.numbers import convert_text
 from data_provider.reader.reading import Reading, Sheet, match
 from data_provider.reader.stacked import channel_names, take_ids
 from data_provider.reader.time_column import take_time
@@ -25,8 +25,9 @@ from data_provider.table import Table
 from data_provider.timeline import Timeline
 
 
-def read_file(path: Path, reading: Reading) -> Table:
-    sheet = open_file(path, reading.decimal)
+def read_file(path: Path, reading: Reading, sheet: Sheet | None = None) -> Table:
+    """`sheet` is the file, if it has been opened already."""
+    sheet = sheet or open_file(path, reading.decimal)
     return replace(_read(sheet, reading, checksum(path)), path=path.absolute())
 
 
@@ -43,15 +44,18 @@ def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
     time = take_time(sheet, reading)
     ids = take_ids(sheet, time, reading)
     wanted = _keep_wanted(sheet, reading, is_stacked=ids is not None)
-    numbers = take_numbers(sheet, reading, declared(sheet, reading))
-    if counters := row_counters(numbers, reading):
+    convert_text(sheet, reading, declared(sheet, reading))
+    if counters := row_counters(sheet.frame, reading):
         sheet.notes.append(f"left out, as a count of rows: {listing(counters)}")
-        numbers = numbers.drop(columns=counters)
-    if numbers.columns.empty:
+        sheet.frame = sheet.frame.drop(columns=counters)
+    if not (columns := list(sheet.frame.columns)):
         raise sheet.refusal("there is no column of measurements. Check the separator and names.")
-    numbers = without_markers(numbers, sheet, reading, guess=not is_published)
+    numbers = sheet.frame.to_numpy(np.float64, copy=True)
+    remove_markers(
+        dict(zip(columns, numbers.T, strict=True)), sheet, reading, guess=not is_published
+    )
 
-    columns, series = list(numbers.columns), np.zeros(len(numbers), dtype=np.int64)
+    series = np.zeros(len(numbers), dtype=np.int64)
     if ids is not None:
         series, labels = pd.factorize(ids, sort=True)
         sheet.settled["measurements"], columns = columns, channel_names(list(labels), columns)

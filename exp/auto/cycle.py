@@ -15,11 +15,8 @@ LEAST_HEIGHT = 8  # of a peak over its surroundings. Noise seldom reaches it.
 
 
 def find_cycle(rows: Tensor, clock: Tensor, step: str, horizon: int) -> int:
-    """The calendar's period, or else one found in the rows, that best foretells changes; or 0.
-
-    Stamps with many gaps get none, since the phase goes by row within a window.
-    """
-    if (clock.diff() != 1).float().mean() > 0.05 or len(rows) < 2 * LEAST_REPEATS:
+    """The calendar's period, or else one found in the rows, that best foretells changes; or 0."""
+    if len(rows) < 2 * LEAST_REPEATS:
         return 0
     lags = min(horizon, len(rows) // (2 * FOLDS)) + 1
     best, least = 0, _error(rows, clock, 1, lags)

@@ -1,6 +1,7 @@
 """Forecast the rows that follow a file, with their dates and in its units."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from data_provider.errors import InputError
@@ -47,13 +48,17 @@ def main(arguments: Sequence[str]) -> None:
     output = output_file("output", parsed.output, TABLES, source)
     plot = parsed.plot and output_file("plot", parsed.plot, PLOTS, source)
 
+    from data_provider.reader.files import open_file
     from data_provider.reader.read import read_file
-    from exp.forecast.predictor import Predictor
-    from exp.output import summary
-    from exp.output.checkpoint import Checkpoint
 
-    predictor = Predictor(Checkpoint.load(checkpoint), given)
-    table = read_file(source, predictor.reading)
+    with ThreadPoolExecutor(1) as pool:  # another core parses the file while torch loads
+        sheet = pool.submit(open_file, source, given.get("decimal"))
+        from exp.forecast.predictor import Predictor
+        from exp.output import summary
+        from exp.output.checkpoint import Checkpoint
+
+        predictor = Predictor(Checkpoint.load(checkpoint), given)
+    table = read_file(source, predictor.reading, sheet.result())
     forecast = predictor.forecast(table, given.get("level") or ())
     forecast = forecast.of(shown) if shown else forecast
     print(f"Data: {summary.describe(table)}")

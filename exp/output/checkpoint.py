@@ -103,13 +103,12 @@ class Checkpoint:
                 f"the checkpoint was trained on dates {'with' if self.data['utc'] else 'without'} "
                 f"a UTC offset. Give {table.name} a time column of the same kind."
             )
-        counts = self.reading.get("count_step"), time.count_step
-        if step not in (
-            None,
-            time.step,
-            time.step == BUSINESS_DAY and self.reading.get("weekdays"),
-        ):
+        found = time.step
+        if found == BUSINESS_DAY and self.reading.get("day_may_be_business_day"):
+            found = "1D"
+        if step not in (None, found):
             raise _other_step(step, table.name, time.step)
+        counts = self.reading.get("count_step"), time.count_step
         if counts[0] and counts[1] and not math.isclose(counts[0], counts[1], rel_tol=0.02):
             raise _other_step(f"{counts[0]:g}", table.name, f"{counts[1]:g}")
         return table.select(self.data["columns"])
@@ -138,8 +137,7 @@ def _learned(exp: Exp_Basic) -> dict[str, Any]:
 
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format_version"] == 1:
-        # It has no intervals, and its time step for weekdays alone is a day.
-        reading = {"date_format": stored["config"]["date_format"], "weekdays": "1D"}
+        reading = {"date_format": stored["config"]["date_format"], "day_may_be_business_day": True}
         return stored | {"intervals": None, "reading": reading, "format_version": 2}
     return stored
 
