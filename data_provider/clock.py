@@ -15,6 +15,7 @@ DAY = 86_400 * SECOND
 MONTH = round(30.44 * DAY)
 UNITS = {"D": DAY, "h": 3_600 * SECOND, "m": 60 * SECOND, "s": SECOND, "ms": 1_000, "us": 1}
 BUSINESS_DAY = "1B"
+NEWEST = 24  # stamps, which a grid keeps in place if they agree, since a forecast goes on from them
 
 
 def time_step(stamps: Stamps, expected: str | None = None) -> str | None:
@@ -26,7 +27,12 @@ def time_step(stamps: Stamps, expected: str | None = None) -> str | None:
     months = round(median / MONTH)
     if months and abs(median - months * MONTH) < 4 * DAY:
         days = _day_of_month(stamps)  # months differ in length, which tells them from four weeks
-        if (steps % median).any() or (days == days[0]).all() or _are_month_ends(stamps):
+        if (
+            expected == f"{months}M"
+            or (steps % median).any()
+            or (days == days[0]).all()
+            or _are_month_ends(stamps)
+        ):
             return f"{months}M"
     usual = _usual(steps, median)
     if usual == DAY and np.is_busday(stamps.astype("datetime64[D]")).all():
@@ -57,9 +63,11 @@ def nearest_steps(stamps: Stamps, step: str) -> tuple[Integers, np.datetime64]:
         return np.rint((times - times.min()) / (MONTH * int(step[:-1]))).astype(np.int64), first
     size = _length(step)
     phases = times % size
-    if (phases == (phase := np.sort(phases)[len(phases) // 2])).mean() <= 0.5:
+    newest = np.sort(phases[np.argsort(times, kind="stable")[-NEWEST:]])
+    if (newest == (phase := newest[len(newest) // 2])).mean() <= 0.75:
         turn = np.angle(np.exp(2j * np.pi * phases / size).sum()) / (2 * np.pi)
         phase = round(20 * turn) * size // 20
+        phase -= 0 if (times % DAY).any() else phase % DAY  # dates stay dates
     places = (times - phase + size // 2) // size
     return places - places.min(), np.datetime64(int(phase + places.min() * size), "us")
 
@@ -115,8 +123,10 @@ def _usual(steps: Integers, median: int) -> int:
             return int(length)
     near = steps[np.abs(steps - median) <= median / 2]
     mean, slack = near.mean(), 0.005 * median + 2 * near.std() / len(near) ** 0.5
-    rounded = (max(round(mean / size), 1) * size for size in UNITS.values())
-    return next((length for length in rounded if abs(length - mean) <= slack), median)
+    # No finer than the stamps themselves.
+    units = [size for size in UNITS.values() if size > np.gcd.reduce(lengths) / 10]
+    rounded = [max(round(mean / size), 1) * size for size in units] or [median]
+    return next((length for length in rounded if abs(length - mean) <= slack), rounded[-1])
 
 
 def _day_of_month(stamps: Stamps) -> NDArray[np.timedelta64]:

@@ -49,7 +49,8 @@ class Dataset:
             "missing": self.missing,
             "borders": list(self.borders),
             "time_step": self.time_step,
-            "utc": self.table.time.zone is not None,
+            "utc": self.table.time.in_utc,
+            "last_stamp": str(self.table.time.points[-1]) if self.time_step else None,
             "columns": list(self.table.columns),
         }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.reader.files import open_file
+from data_provider.reader.reading import Reading
 from data_provider.spreadsheet import from_text
 
 Edge = tuple[int, int, float]  # target, source, weight
@@ -16,7 +17,7 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
     """By position in `columns`. An edge of weight 0, or from a channel to itself, is none."""
     if not path.is_file():
         raise InputError(f"--graph_start takes data, flat or a file, and there is no file {path}.")
-    sheet = open_file(path, as_text=True)
+    sheet = open_file(path, Reading(), as_text=True)
     frame = sheet.frame
     names = [name.lower() for name in frame.columns if not name.startswith("Unnamed: ")]
     known = sorted(name for name in names if name in ("source", "target", "weight"))

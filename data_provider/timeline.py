@@ -16,7 +16,8 @@ class Timeline:
     name: str  # of the time column
     points: NDArray[Any]  # [rows]: stamps, or a count for a series without dates
     step: str | None = None  # of the stamps
-    zone: tzinfo | None = None  # where the dates had offsets. The stamps are then in UTC.
+    zone: tzinfo | None = None  # where the dates had offsets
+    in_utc: bool = False  # or else the stamps are as the clock on the wall shows them
 
     def __len__(self) -> int:
         return len(self.points)
@@ -47,4 +48,6 @@ class Timeline:
             counts = self.points.round(9)
             return pd.Index(counts if (counts % 1).any() else counts.astype(int), name=self.name)
         index = pd.DatetimeIndex(self.points, name=self.name)
-        return index.tz_localize("UTC").tz_convert(self.zone) if self.zone else index
+        if self.in_utc:
+            return index.tz_localize("UTC").tz_convert(self.zone)
+        return index.tz_localize(self.zone, np.ones(len(index), dtype=bool), "shift_forward")

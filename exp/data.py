@@ -9,9 +9,9 @@ from data_provider.clock import steps_per_day
 from data_provider.dataset import Dataset
 from data_provider.download import locate, named_path
 from data_provider.edge_list import read_edges
-from data_provider.errors import InputError
+from data_provider.errors import InputError, listing
 from data_provider.reader.read import read_file
-from data_provider.reader.reading import Reading
+from data_provider.reader.reading import Reading, match
 from data_provider.registry import BENCHMARKS, DEMO
 from data_provider.sensors import without_dead, without_empty
 from data_provider.splits import Part, split
@@ -48,6 +48,10 @@ def make_dataset(config: Config, table: Table, *, keep_all: bool = False) -> Dat
     benchmark = BENCHMARKS.get(config.data)
     fixed = benchmark.borders if benchmark else None
     needed = [*(config.columns or ()), *filter(None, [config.target])]
+    if config.columns and config.target and match([config.target], table.columns)[1]:
+        raise InputError(
+            f"--target {config.target} is none of {listing(table.columns)}. Add it to --columns."
+        )
     chosen = table if keep_all else without_empty(table, needed)
     chosen = chosen.for_features(config.features, config.target, keep_order=bool(fixed))
     if config.enc_in not in (None, len(chosen.columns), len(table.columns)):

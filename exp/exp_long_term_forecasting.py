@@ -63,10 +63,11 @@ class Exp_Long_Term_Forecast(Exp_Basic):
     def refitted(self, history: History, bookmark: Bookmark | None = None) -> Exp_Basic:
         """The same model, trained anew on all rows for as many epochs as validation chose."""
         self.say(f"Refitting on all {len(self.data.table):,} rows")
-        exp = type(self)(self.config, self.data.whole(), verbose=self.verbose)
-        exp._prepare(exp.model, refit=True)
-        if history.best_epoch:
-            Trainer(exp, slice(None), bookmark).refit(history.best_epoch)
+        with self.same_random_numbers_after():
+            exp = type(self)(self.config, self.data.whole(), verbose=self.verbose)
+            exp._prepare(exp.model, refit=True)
+            if history.best_epoch:
+                Trainer(exp, slice(None), bookmark).refit(history.best_epoch)
         return exp
 
     def _prepare(self, model: nn.Module, *, refit: bool = False) -> None:

@@ -20,6 +20,14 @@ def without_missing(forecast: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     return forecast.masked_fill(is_missing, 0), target.masked_fill(is_missing, 0)
 
 
+def observed_shares(windows: Windows, targets: slice) -> Tensor | None:
+    """`[windows]`: the share of each one's targets that is not missing. None if all are there."""
+    if windows.truth is None:
+        return None
+    known = ~windows.truth[windows.seq_len :, targets].isnan()
+    return known.float().mean(1).unfold(0, windows.pred_len, 1).mean(1)
+
+
 class Observed(NamedTuple):
     """The windows to be scored, and the share of their targets that is not missing."""
 

@@ -1,10 +1,12 @@
 """A run from start to end: options, data, training or a checkpoint, the test, the files."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
@@ -13,13 +15,15 @@ from exp.config.resolve import resolve_stored
 from exp.data import complete, make_dataset, read_table
 from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.forecast.matching import as_trained, matched, reading_for
 from exp.output import summary
-from exp.output.atomic import check_writable, claimed
 from exp.output.checkpoint import Checkpoint
+from exp.output.checkpoint_paths import CHECKPOINT, bookmark_paths, checkpoint_folder
+from exp.output.claim import claimed, remove_unless_claimed
 from exp.output.graph import Graph, learned_graph
-from exp.output.records import BOOKMARKS, CHECKPOINT, RESULTS, Record, log_result
+from exp.output.records import RESULTS, Record, log_result
 from exp.output.results import write_results
-from exp.output.setting import checkpoint_folder, setting_name
+from exp.output.setting import setting_name
 from exp.training import team
 from exp.training.bookmark import Bookmark
 
@@ -38,7 +42,7 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
             named = () if records else given
             if not config.is_training:
                 saved = Checkpoint.load(_find_checkpoint(seeded, data))
-                records.append(_retest(seeded, data, saved, named))
+                records.append(_retest(seeded, _data_for(saved, seeded, {}), saved, named))
             elif team.is_leader():
                 records.append(train(build(seeded, data, named)))
             else:
@@ -46,7 +50,7 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
         if len(records) > 1:
             summary.print_seeds(records)
         if config.is_training and team.is_leader():
-            summary.print_next_step(checkpoint_folder(seeded, data.table.checksum), data.table)
+            summary.print_next_step(checkpoint_folder(config, records[-1]["setting"]), data.table)
             remove_bookmarks(config, data)
 
 
@@ -54,8 +58,7 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
     """Test the checkpoint that `given` names, with the options stored in it."""
     saved = Checkpoint.load(Path(given["checkpoint"]).expanduser())
     config = resolve_stored(given, saved.config)
-    table = saved.fit_table(read_table(config, saved.reading_with(given)))
-    data = saved.dataset(table, make_dataset(config, table, keep_all=True).borders)
+    data = _data_for(saved, config, given)
     config = complete(config, data)
     summary.print_data(config, data)
     if saved.data["checksum"] != data.table.checksum:
@@ -78,23 +81,23 @@ def build(config: Config, data: Dataset, given: Iterable[str]) -> Exp_Long_Term_
 def train(exp: Exp_Long_Term_Forecast) -> Record:
     """Train and test, and write the checkpoint and the results. The bookmarks stay."""
     config, data = exp.config, exp.data
-    folder = checkpoint_folder(config, data.table.checksum)
+    setting = setting_name(config, data.table.checksum)
+    folder = checkpoint_folder(config, setting)
     conditions = f"{exp.code} on {exp.device.type} in {team.size()}"
-    training, refit = (Bookmark(folder / name, conditions) for name in BOOKMARKS)
-    with _claimed(RESULTS / folder.name, folder):
+    training, refit = (Bookmark(path, conditions) for path in bookmark_paths(config, setting))
+    with claimed(RESULTS / setting, folder):
         is_resumed = training.path.exists()
         history = exp.train(training)
         trained = Checkpoint.of(exp, history)
-        # A first checkpoint is safe before the test starts. An earlier one stays until the end.
-        is_early = not (config.refit or (folder / CHECKPOINT).exists())
-        if is_early:
-            trained.save(folder / CHECKPOINT)
-        record, graph = _test(exp, folder.name, trained, log_once=is_resumed)
-        if config.refit:
-            trained = trained.with_refit(exp.refitted(history, refit))
-        if not is_early:
-            trained.save(folder / CHECKPOINT)
-    summary.print_run(record, graph, data.table.leaders)
+        final = trained.with_refit(exp.refitted(history, refit)) if config.refit else trained
+        # A first checkpoint is safe before the test starts. An earlier one stays until it ends.
+        if not (is_repeat := (folder / CHECKPOINT).exists()):
+            final.save(folder / CHECKPOINT)
+        graph = learned_graph(exp.model, data.table.columns)
+        record = write_results(exp, setting, trained, graph)
+        if is_repeat:
+            final.save(folder / CHECKPOINT)
+        _report(exp, record, graph, log_once=is_resumed)
     print(f"              {folder}")
     return record
 
@@ -102,9 +105,7 @@ def train(exp: Exp_Long_Term_Forecast) -> Record:
 def remove_bookmarks(config: Config, data: Dataset) -> None:
     """Only when the command has ended: until then, a finished seed must not be trained again."""
     for seeded in config.each_seed():
-        for name in BOOKMARKS:
-            with suppress(FileNotFoundError):
-                (checkpoint_folder(seeded, data.table.checksum) / name).unlink()
+        remove_unless_claimed(*bookmark_paths(seeded, setting_name(seeded, data.table.checksum)))
 
 
 def _follow(exp: Exp_Long_Term_Forecast) -> None:
@@ -113,52 +114,51 @@ def _follow(exp: Exp_Long_Term_Forecast) -> None:
         exp.refitted(history)
 
 
-def _retest(config: Config, data: Dataset, saved: Checkpoint, given: Iterable[str]) -> Record:
-    if config.refit and saved.data["checksum"] == data.table.checksum:
+def _data_for(saved: Checkpoint, config: Config, given: Mapping[str, Any]) -> Dataset:
+    """The file that a model was trained on is read as it was then."""
+    own = saved.data["checksum"] if saved.reading.get("row_for_row") else None
+    table = matched(saved, read_table(config, replace(reading_for(saved, given), as_it_is=own)))
+    data = as_trained(saved, table, make_dataset(config, table, keep_all=True).borders)
+    tested, last = data.stamps(data.borders.rows("test")), saved.data.get("last_stamp")
+    is_early = tested is not None and last and tested[0] <= np.datetime64(last)
+    if config.refit and (is_early or saved.data["checksum"] == table.checksum):
         raise InputError(
-            "--refit trained this checkpoint on its test rows too. The results of that run hold "
-            "the test from before the refit. To test it again, give newer rows with --data_path."
+            "--refit trained this checkpoint on these test rows too. That run's results hold the "
+            "test from before the refit. To test it, give a file whose last fifth is newer."
         )
+    return data
+
+
+def _retest(config: Config, data: Dataset, saved: Checkpoint, given: Iterable[str]) -> Record:
     # A model that is tested on another file than it was trained on is an experiment of its own.
     setting = setting_name(config, *dict.fromkeys([data.table.checksum, saved.data["checksum"]]))
-    with _claimed(RESULTS / setting):
+    with claimed(RESULTS / setting):
         exp = build(config, data, given)
         saved.restore(exp.model)
         if saved.environment.get("code", exp.code) != exp.code:
             print("Note: the model's or the runner's code has changed since it was trained.")
-        record, graph = _test(exp, setting, saved)
-    summary.print_run(record, graph, data.table.leaders)
+        graph = learned_graph(exp.model, data.table.columns)
+        record = write_results(exp, setting, saved, graph)
+        _report(exp, record, graph)
     return record
 
 
-def _test(
-    exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint, *, log_once: bool = False
-) -> tuple[Record, Graph]:
-    graph = learned_graph(exp.model, exp.data.table.columns)
-    record = write_results(exp, setting, trained, graph)
+def _report(
+    exp: Exp_Long_Term_Forecast, record: Record, graph: Graph, *, log_once: bool = False
+) -> None:
     if not exp.config.skip_test:
         print(log_result(record, once=log_once))
     if exp.config.plots is not False:
         from exp.report.files import write_run_page
 
-        write_run_page(RESULTS / setting)
-    return record, graph
-
-
-@contextmanager
-def _claimed(*folders: Path) -> Iterator[None]:
-    for folder in folders:
-        check_writable(folder)
-    with ExitStack() as stack:
-        for folder in {folder.resolve(): folder for folder in folders}.values():
-            stack.enter_context(claimed(folder))
-        yield
+        write_run_page(RESULTS / record["setting"])
+    summary.print_run(record, graph, exp.data.table.leaders)
 
 
 def _find_checkpoint(config: Config, data: Dataset) -> Path:
     # --inverse changes what is reported, not what is trained.
     paths = [
-        checkpoint_folder(twin, data.table.checksum) / CHECKPOINT
+        checkpoint_folder(twin, setting_name(twin, data.table.checksum)) / CHECKPOINT
         for twin in (config, replace(config, inverse=not config.inverse))
     ]
     if found := next((path for path in paths if path.is_file()), None):

@@ -16,7 +16,7 @@ from layers.Moments import lagged_products, window_gram
 from layers.Normalization import sliding_std, window_statistics
 
 PENALTIES = [10 ** (power / 4) for power in range(-24, 13)]  # per window and channel
-ROUNDS = 8  # each shrinks the pull of the missing targets by about their share
+MOST_ROUNDS, SETTLED = 100, 1e-3  # a round shrinks the missing targets' pull by about their share
 
 
 class Solution(NamedTuple):
@@ -46,9 +46,11 @@ def solve_ridge(
     if observed is not None and not observed.all():
         known = observed[: len(train)], observed[len(train) - L :]
         gaps = [MissingTargets(*pair, L, H, use_norm) for pair in zip(parts, known, strict=True)]
-        for _ in range(ROUNDS):
+        for _ in range(MOST_ROUNDS):
             moments = [g.imputed(m, solution.weight) for g, m in zip(gaps, filled, strict=True)]
-            solution = _solve(*moments)
+            before, solution = solution.weight, _solve(*moments)
+            if (solution.weight - before).norm() <= SETTLED * before.norm():
+                break
     if not refit:
         return solution
     more = (len(parts[1]) - L - H + 1) / (len(train) - L - H + 1)  # windows, for each train window

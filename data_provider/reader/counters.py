@@ -8,7 +8,7 @@ import pandas as pd
 from data_provider.reader.reading import Reading, Sheet
 
 INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|index|idx|level_0|record|instant|no|nr|id|row", re.I)
-COUNTER = re.compile(r"unnamed: 0|#|index|idx|date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
+COUNTER = re.compile(r"unnamed: 0|#|date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
 # A measurement could have one of these names too. A capital T is a temperature.
 MAYBE_COUNTER = re.compile(
     rf"t|(?i:time|ts|ds|step|period|year|month|week|day|hour|{INDEX.pattern})"
@@ -22,7 +22,9 @@ def named_counters(sheet: Sheet, reading: Reading) -> list[str]:
     return [
         name
         for name, kind in zip(sheet.frame.columns, sheet.frame.dtypes, strict=True)
-        if kind.kind in "iuf" and _is_counter(name, sheet.frame) and not reading.asks_for(name)
+        if kind.kind in "iuf"
+        and (name == sheet.index or _is_counter(name, sheet.frame))
+        and not reading.asks_for(name)
     ]
 
 

@@ -11,20 +11,38 @@ from data_provider.clock import count_irregular, time_step
 from data_provider.errors import InputError
 from data_provider.reader.reading import Reading, Sheet
 
+ISO = "ISO8601"
 CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?", re.I)
+CLOCK_AT_END = (
+    r",?[ T]+(\d\d?(?:(?:[:.]\d\d){1,2}(?:[.,]\d+)?(?: ?[AaPp]\.?[Mm]\.?)?| ?[AaPp][Mm]))$"
+)
 OFFSET = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)")
-SHORT_YEAR = re.compile(r"^(\d\d?([-/.])\w+\2)\d\d\b")
-DOTTED_TIME = re.compile(r"([ T]\d\d?)\.(\d\d)(?:\.(\d\d))?$")
+ZONE_NAME = r"(:\d\d(?: ?[AP]M)?) [A-Z][A-Za-z_/]{2,}$"  # such as CET: it is the clock on the wall
+QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- /](\d{4})", re.I)
+SHORT_YEAR = re.compile(r"^(\d\d?([-/. ])\w+\2)\d\d\b")
+# pandas guesses none of these.
+OTHER_FORMATS = ("%b %Y", "%B %Y", "%b-%y", "%b-%Y", "%m/%Y", "%m.%Y", "%Y %b", "%d%b%Y", "%d%b%y")
 COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 UNIX_YEARS = (6e8, 4.2e9)  # 1989 to 2103, in seconds
 SPREADSHEET_DAYS = (20_000, 70_000)  # 1954 to 2091
-SAMPLE = 500
+EARLIEST_SHORT_YEAR = 45
+
+
+def is_date(cell: str) -> bool:
+    """Whether some format reads this text as a year and a month, at least."""
+    if len(cell) > 50 or not re.search(r"\d\d", cell) or re.fullmatch(r"[-+]?\d+([.,]\d+)?", cell):
+        return False
+    day = _without_quarter(re.sub(rf"{CLOCK_AT_END[:-1]}( ?[-+A-Z]\S*)?$", "", cell))
+    formats = [form for form in _formats(day) if re.search("%[yY]", form) and len(form) > 2]
+    return any(_parse(pd.Series([day]), form).notna().all() for form in formats)
 
 
 def split_offsets(text: pd.Series, sheet: Sheet) -> tuple[pd.Series, pd.Series | None]:
     """The text without its UTC offsets, and those, if it has them."""
-    if not any(map(OFFSET.fullmatch, text.iloc[[0, -1]])):
-        return text, None
+    ends = text.iloc[[0, -1]]
+    if not any(map(OFFSET.fullmatch, ends)):
+        is_named = any(re.search(ZONE_NAME, cell) for cell in ends)
+        return text.str.replace(ZONE_NAME, r"\1", regex=True) if is_named else text, None
     parts = text.str.extract(f"^{OFFSET.pattern}$")
     if (lacks := parts[1].isna()).any():
         raise sheet.refusal(
@@ -35,39 +53,23 @@ def split_offsets(text: pd.Series, sheet: Sheet) -> tuple[pd.Series, pd.Series |
     return parts[0].rename(str(text.name)), pd.to_timedelta(parts[1].map(offsets))
 
 
-def from_text(text: pd.Series, sheet: Sheet, reading: Reading, *, has_time: bool) -> pd.Series:
-    """Dates in the reading that fits the whole column. Without `has_time`, another has the time."""
-    given, earlier = (
-        re.sub(r"\s*(%z|Z)$" if has_time else r"[ T]*%[HI].*", "", form or "")
-        for form in (reading.date_format, reading.earlier.get("date_format"))
-    )
-    formats = (
-        [given] if given else _formats(max(text.iloc[:3], key=len)) + [earlier] * bool(earlier)
-    )
-    # Most wrong formats fail on a few cells already.
-    sample = text.iloc[:: len(text) // SAMPLE + 1]
-    likely = [form for form in formats if _parse(sample, form).notna().all()]
-    readings = {}
-    for form in dict.fromkeys(likely or formats):
-        readings[form] = _parse(text, form)
-        if form == "ISO8601" and readings[form].notna().all():  # which has no other reading
-            break
-    fitting = {form: dates for form, dates in readings.items() if dates.notna().all()}
-    if not fitting:
-        unread = [dates.isna() for dates in readings.values()] or [text.notna()]
-        where = max(unread, key=pd.Series.argmax)
-        raise sheet.refusal(
-            f"cannot read {text[where].iloc[0][:40]!r} in column {text.name!r} as a date. Correct "
-            "it, or give the column's format, such as --date_format '%d/%m/%y %H:%M'. "
-            "--time_column names another column, or none.",
-            where,
-        )
-    sheet.settled["date_format"] = form = _settle(fitting, earlier, text, sheet, has_time)
-    return fitting[form]
+def from_text(text: pd.Series, sheet: Sheet, reading: Reading) -> pd.Series:
+    """Dates, with their time of day, in the reading that fits the whole column."""
+    is_iso = not reading.date_format and re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:)", text.iloc[0])
+    if is_iso and (dates := _parse(text, ISO)).notna().all():
+        return dates
+    if not any(re.search(CLOCK_AT_END, cell) for cell in text.iloc[[0, 1 % len(text), -1]]):
+        return _days(text, sheet, reading)
+    # Apart, days and times repeat, and each is read once. A spreadsheet leaves out a midnight.
+    days = text.str.replace(CLOCK_AT_END, "", regex=True)
+    clocks = text.str.replace(f"^.*?{CLOCK_AT_END}", r"\1", regex=True).where(days != text, "0")
+    return _days(days, sheet, reading) + time_of_day(clocks, sheet)
 
 
 def from_numbers(numbers: pd.Series, *, may_be_days: bool) -> pd.Series | None:
     """Dates such as 20240131, Unix time, or a spreadsheet's count of days; None for others."""
+    if numbers.between(1800, 2100).all() and (numbers % 1).between(0.005, 0.125).all():
+        numbers = (100 * numbers).round()  # 2024.01
     low, high = numbers.min(), numbers.max()
     form = COMPACT.get(len(f"{high:.0f}"))
     if form and (numbers % 1 == 0).all() and f"{low:.0f}".startswith(("18", "19", "20")):
@@ -76,7 +78,7 @@ def from_numbers(numbers: pd.Series, *, may_be_days: bool) -> pd.Series | None:
             return dates
     for per_second in (1, 1e3, 1e6, 1e9):
         if UNIX_YEARS[0] < low / per_second and high / per_second < UNIX_YEARS[1]:
-            ticks = (numbers * (1e6 / per_second)).round().astype(np.int64)
+            ticks = (numbers.astype(float) * (1e6 / per_second)).round().astype(np.int64)
             return pd.to_datetime(ticks, unit="us", utc=True)
     if may_be_days and SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
         return pd.to_datetime(numbers, unit="D", origin="1899-12-30").dt.round("s")
@@ -84,16 +86,21 @@ def from_numbers(numbers: pd.Series, *, may_be_days: bool) -> pd.Series | None:
 
 
 def time_of_day(text: pd.Series, sheet: Sheet) -> pd.Series:
-    """Seconds since midnight, from 18:00, 18.00.00, 6 PM or 24:00."""
-    seconds = text.map({cell: _seconds(cell) for cell in text.unique()}).astype(float)
+    """The time since midnight, from 18:00, 18.00.00, 6 PM or 24:00."""
+    codes, cells = pd.factorize(text)
+    seconds = pd.Series(np.array([_seconds(cell) for cell in cells])[codes], text.index)
     if (where := seconds.isna()).any():
         problem = f"cannot read {text[where].iloc[0][:40]!r} in column {text.name!r} as a time"
         raise sheet.refusal(f"{problem} of day. Correct it.", where)
-    return seconds
+    return durations(seconds)
+
+
+def durations(seconds: pd.Series) -> pd.Series:
+    return pd.to_timedelta((seconds * 1e6).round().astype(np.int64), unit="us")
 
 
 def _seconds(cell: str) -> float:
-    if not (match := CLOCK.fullmatch(cell)):
+    if not (match := CLOCK.fullmatch(cell.replace("1 day, 0:", "24:"))):  # a spreadsheet's 24:00
         return np.nan
     hour, minute, second = (float((part or "0").replace(",", ".")) for part in match.groups()[:3])
     if match[4]:
@@ -101,55 +108,78 @@ def _seconds(cell: str) -> float:
     return 3600 * hour + 60 * minute + second if hour <= 24 and minute < 60 else np.nan
 
 
+def _days(text: pd.Series, sheet: Sheet, reading: Reading) -> pd.Series:
+    codes, distinct = pd.factorize(text)
+    cells = pd.Series(
+        [*map(_without_quarter, distinct)] if QUARTER.match(distinct[0]) else distinct
+    )
+    given, earlier = map(_variants, (reading.date_format, reading.earlier.get("date_format")))
+    readings = {form: _parse(cells, form) for form in given or [*_formats(cells[0]), *earlier]}
+    if not (fitting := {form: dates for form, dates in readings.items() if dates.notna().all()}):
+        cell = distinct[max((int(dates.isna().argmax()) for dates in readings.values()), default=0)]
+        raise sheet.refusal(
+            f"cannot read {cell[:40]!r} in column {text.name!r} as a date. Correct it, or give "
+            "the column's format, such as --date_format '%d/%m/%y %H:%M'. --time_column names "
+            "another column, or none.",
+            text == cell,
+        )
+    forms = _likeliest(fitting, has_hours=len(cells) < len(text))
+    forms = [form for form in forms if form in earlier] or forms
+    if not all(fitting[form].equals(fitting[forms[0]]) for form in forms):
+        choices = " or ".join(f"--date_format {form!r}" for form in forms)
+        raise sheet.refusal(
+            f"the order of day and month is unclear in dates such as {text.iloc[-1]!r}. "
+            f"Settle it with {choices}."
+        )
+    sheet.settled["date_format"] = forms[0]
+    return pd.Series(fitting[forms[0]].to_numpy()[codes], text.index)
+
+
+def _likeliest(fitting: dict[str, pd.Series], *, has_hours: bool) -> list[str]:
+    """The readings with even steps. Hours go on from day to day, and not from month to month."""
+    days = {form: np.unique(dates.to_numpy()) for form, dates in fitting.items()}
+    even = [form for form in days if not count_irregular(days[form])] or list(days)
+    return [form for form in even if has_hours and time_step(days[form]) == "1D"] or even
+
+
+def _variants(form: str | None) -> list[str]:
+    """A format for the whole text, and for the date without its time of day."""
+    if not form:
+        return []
+    whole = re.sub(r"\s*(%[zZ]|(?<!%)Z|UTC)$", "", form)
+    return list(dict.fromkeys([whole, re.sub(r",?[ T]*%[HI].*", "", whole) or whole]))
+
+
+def _without_quarter(cell: str) -> str:
+    if not (match := QUARTER.fullmatch(cell)):
+        return cell
+    return f"{match[1] or match[4]}-{3 * int(match[2] or match[3]) - 2:02}"
+
+
 def _formats(example: str) -> list[str]:
     """The formats that a date could be in: several, where its numbers could be in other orders."""
-    year_first = bool(re.match(r"\d{4}", example))
-    # pandas guesses neither a two-digit year, an hour that AM or PM shifts, nor dots in a time.
-    example = re.sub(r"\d\d?((:[\d:.]+)? ?)[AP]M", r"11\1AM", example, flags=re.I)
-    if is_dotted := DOTTED_TIME.search(example):
-        example = example[: is_dotted.start()] + is_dotted[0].replace(".", ":")
-    examples = [(example, False), (example, not year_first)]
-    if short_year := SHORT_YEAR.match(example):
+    examples = [(example, False), (example, not re.match(r"\d{4}", example))]
+    if short_year := SHORT_YEAR.match(example):  # pandas guesses no year of two digits
         year_last = SHORT_YEAR.sub(r"\g<1>2024", example)
         examples = [(year_last, False), (year_last, True), (f"20{example}", False)]
     with warnings.catch_warnings(action="ignore"):  # it warns where only one order fits
         guesses = {guess_datetime_format(text, dayfirst=order) for text, order in examples}
     formats = sorted(g.replace("%Y", "%y") if short_year else g for g in guesses if g)
-    formats = [form.replace(":", ".") if is_dotted else form for form in formats]
     formats += [form.replace("%B", "%b") for form in formats if "%B" in form]  # May is both
-    return ["ISO8601", *formats] if year_first and not is_dotted else formats
+    return formats or list(OTHER_FORMATS)
 
 
 def _parse(text: pd.Series, form: str) -> pd.Series:
     try:
-        dates = pd.to_datetime(text, format=form, errors="coerce", utc=True)
+        dates = pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
     except (ValueError, re.error) as error:
         raise InputError(f"--date_format {form!r} is not a date format: {error}") from None
-    if " %H:%M" in form and dates.isna().any():  # spreadsheets leave out a midnight
-        midnight = _parse(text[dates.isna()], form.partition(" %H")[0])
-        return dates.dt.tz_localize(None).fillna(midnight)
-    return dates.dt.tz_localize(None)
+    return _in_one_century(dates) if "%y" in form and dates.notna().all() else dates
 
 
-def _settle(
-    fitting: dict[str, pd.Series], earlier: str, text: pd.Series, sheet: Sheet, has_time: bool
-) -> str:
-    """Of readings that disagree, the one with even steps, or else that of the earlier file."""
-
-    def agree(forms: list[str]) -> bool:
-        return all(fitting[form].equals(fitting[forms[0]]) for form in forms)
-
-    if not agree(forms := list(fitting)):
-        days = {form: np.unique(dates.to_numpy()) for form, dates in fitting.items()}
-        forms = [form for form in forms if not count_irregular(days[form])] or forms
-        if not has_time and not text.is_unique:  # hours go on from day to day
-            forms = [form for form in forms if time_step(days[form]) == "1D"] or forms
-    if earlier in forms:
-        return earlier
-    if agree(forms):
-        return forms[0]
-    choices = " or ".join(f"--date_format {form!r}" for form in forms)
-    raise sheet.refusal(
-        f"the order of day and month is unclear in dates such as {text.iloc[-1]!r}. "
-        f"Settle it with {choices}."
-    )
+def _in_one_century(dates: pd.Series) -> pd.Series:
+    """Years of two digits begin after their longest break, and not where strptime has it, in 69."""
+    years = np.unique(dates.dt.year % 100)
+    first = years[np.diff(years, prepend=years[-1] - 100).argmax()]
+    start = first + (1900 if first >= EARLIEST_SHORT_YEAR or first > years[0] else 2000)
+    return dates.where(dates.dt.year < start + 100, dates - pd.DateOffset(years=100))

@@ -1,28 +1,27 @@
-"""The cells of a CSV, Parquet or Excel file, or of a DataFrame."""
+"""The cells of a CSV, Parquet or Excel file."""
 
 import csv
 import gzip
 import io
-import itertools
 import warnings
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from data_provider.errors import InputError, listing
-from data_provider.reader.layout import SAMPLE_LINES, Layout, find_layout
+from data_provider.errors import InputError
+from data_provider.reader.frames import named, open_frame
+from data_provider.reader.layout import Layout, find_layout
 from data_provider.reader.limits import MAX_BYTES, check_size
-from data_provider.reader.reading import Sheet
+from data_provider.reader.reading import Reading, Sheet
 
 # The parser reads these itself, which is fast. `numbers` knows more.
 USUAL_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null"]
 
 
-def open_file(path: Path, decimal: str | None = None, *, as_text: bool = False) -> Sheet:
+def open_file(path: Path, reading: Reading, *, as_text: bool = False) -> Sheet:
     check_size(path.name, size=path.stat().st_size)
     match path.suffix.lower():
         case ".parquet" | ".pq":
@@ -32,37 +31,14 @@ def open_file(path: Path, decimal: str | None = None, *, as_text: bool = False) 
                 cells = pd.read_excel(book, 0, header=None, dtype=object, na_filter=False)
                 sheets = book.sheet_names
             text = cells.to_csv(header=False, index=False, sep="\t")
-            sheet = _csv(path.name, text.encode(), decimal or ".", as_text)
+            sheet = _csv(path.name, text.encode(), Reading(decimal="."), as_text)
             sheet.notes += [f"only the first sheet, {sheets[0]}, was read"] * (len(sheets) > 1)
             return sheet
         case ".gz":
             with _unless_damaged(path), gzip.open(path) as file:
                 content = file.read(MAX_BYTES + 1)
-            return _csv(path.name, content, decimal, as_text)
-    return _csv(path.name, path.read_bytes(), decimal, as_text, path)
-
-
-def open_frame(frame: pd.DataFrame, name: str) -> Sheet:
-    """An index is a column like any other, unless it only numbers the rows."""
-    check_size(name, *frame.shape)
-    if frame.index.names != [None] or frame.index.dtype.kind not in "iuf":
-        names = [level or "" for level in frame.index.names]
-        frame = pd.concat([frame.index.to_frame(name=range(len(names))), frame], axis="columns")
-        frame.columns = pd.Index([*names, *frame.columns[len(names) :]], tupleize_cols=False)
-    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
-    frame = _named(frame, [column_name(label) for label in frame.columns], name)
-    for column, kind in frame.dtypes.items():
-        if isinstance(kind, pd.PeriodDtype):
-            frame[column] = frame[column].dt.to_timestamp()
-        elif isinstance(kind, pd.CategoricalDtype):
-            frame[column] = frame[column].astype(object).infer_objects()
-        elif kind.kind == "m":
-            frame[column] = frame[column].dt.total_seconds()
-    return Sheet(name, frame)
-
-
-def column_name(label: object) -> str:
-    return "_".join(map(str, label if isinstance(label, tuple) else [label])).strip()
+            return _csv(path.name, content, reading, as_text)
+    return _csv(path.name, path.read_bytes(), reading, as_text, path)
 
 
 def _parquet(path: Path) -> Sheet:
@@ -90,7 +66,7 @@ def _unless_damaged(path: Path) -> Iterator[None]:
 
 
 def _csv(
-    name: str, content: bytes, decimal: str | None, as_text: bool, path: Path | None = None
+    name: str, content: bytes, reading: Reading, as_text: bool, path: Path | None = None
 ) -> Sheet:
     """pandas can read a `path` that has this content on several cores."""
     check_size(name, rows := content.count(b"\n"), size=len(content))
@@ -100,8 +76,8 @@ def _csv(
         return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
 
     try:
-        sample = [line.lstrip("\ufeff") for line in itertools.islice(lines(), SAMPLE_LINES)]
-        layout = find_layout(sample, name, decimal)
+        marks = reading.decimal, reading.earlier.get("decimal")
+        layout = find_layout(lines, rows, name, *marks, has_numbers=not as_text)
         check_size(name, rows, len(layout.names))
         frame = _parse(path or io.BytesIO(content), encoding, layout, as_text)
     except (pd.errors.ParserError, csv.Error) as error:
@@ -118,7 +94,7 @@ def _csv(
         # An empty line is no row of a table with several columns. One of separators could be.
         holes = [n for n in empty if text[n] or len(layout.names) == 1]
         holes = [n for n in holes if len(frame) and frame.index[0] < n < frame.index[-1]]
-    return Sheet(name, _named(frame, layout.names, name), layout.decimal, holes, layout.notes)
+    return Sheet(name, named(frame, layout.names, name), layout.decimal, holes, layout.notes)
 
 
 def _irregular(file: str, detail: str) -> InputError:
@@ -150,14 +126,3 @@ def _parse(
             na_values=[""] if as_text else USUAL_MISSING,
             dtype=str if as_text else None,
         )
-
-
-def _named(frame: pd.DataFrame, names: Sequence[str], file: str) -> pd.DataFrame:
-    """Without the columns that have neither a name nor a cell."""
-    if frame.empty:
-        raise InputError(f"{file} has no rows below its header.")
-    used = [i for i, name in enumerate(names) if name or frame.iloc[:, i].notna().any()]
-    names = [names[i] or f"Unnamed: {i}" for i in used]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{file} repeats the column name {listing(repeated)}. Rename one.")
-    return frame.iloc[:, used].set_axis(names, axis="columns")

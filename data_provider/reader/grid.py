@@ -1,6 +1,5 @@
 """Rows in the order of time, one for each step: gaps get empty rows, and repeats are merged."""
 
-from datetime import tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +34,14 @@ def find_grid(sheet: Sheet, time: Time | None, series: Integers, reading: Readin
     grid = _by_date(sheet, time, series, reading) if time.is_dated else _by_count(sheet, time)
     _note_order(sheet, time, grid.slots, series)
     return grid
+
+
+def row_for_row(time: Time) -> Grid:
+    """Oldest first, but with any gaps and repeats."""
+    points = time.instants.to_numpy()
+    slots = np.arange(len(points))[:: -1 if points[0] > points[-1] else 1]
+    step = clock.time_step(points[slots]) if time.is_dated else None
+    return Grid(Timeline(time.name, points[slots], step, time.zone, bool(time.zone)), slots)
 
 
 def fill(sheet: Sheet, values: Values, grid: Grid, series: Integers) -> Values:
@@ -87,7 +94,8 @@ def _by_count(sheet: Sheet, time: Time) -> Grid:
 
 
 def _by_date(sheet: Sheet, time: Time, series: Integers, reading: Reading) -> Grid:
-    stamps, step, zone = _stamps(time, series, reading.earlier)
+    stamps, step, in_utc = _stamps(time, series, reading.earlier)
+    sheet.settled["by_the_wall"] = bool(time.zone) and not in_utc
     if step is None:
         raise sheet.refusal(f"all rows have the same time in column {time.name!r}. {WAY_OUT}")
     slots, first = clock.nearest_steps(stamps, step)
@@ -97,22 +105,25 @@ def _by_date(sheet: Sheet, time: Time, series: Integers, reading: Reading) -> Gr
         most = pd.Timedelta(moved.max()).round("ms").to_pytimedelta()
         count = np.count_nonzero(moved)
         sheet.notes.append(f"{count:,} stamp(s) were moved to the nearest step, by up to {most}")
-    return Grid(Timeline(time.name, points, step, zone), slots)
+    return Grid(Timeline(time.name, points, step, time.zone, in_utc), slots)
 
 
-def _stamps(
-    time: Time, series: Integers, earlier: Any
-) -> tuple[clock.Stamps, str | None, tzinfo | None]:
-    """In UTC, where the offsets are known. But days are those of the local calendar."""
+def _stamps(time: Time, series: Integers, earlier: Any) -> tuple[clock.Stamps, str | None, bool]:
+    """The stamps, their step, and whether they are in UTC, as they are where offsets are known.
+
+    But days follow the local clock, and so do steps that are even by that clock alone.
+    """
     stamps = time.instants.to_numpy("datetime64[us]")
     order = np.lexsort((stamps, series))
-    step, zone = clock.time_step(stamps[order], earlier.get("step")), time.zone
-    if zone and not earlier.get("utc"):
-        local = time.values.to_numpy("datetime64[us]")
-        by_the_wall = clock.time_step(local[order], earlier.get("step"))
-        if by_the_wall and by_the_wall.endswith(("D", "B", "M")):
-            return local, by_the_wall, None
-    return stamps, step, zone
+    step = clock.time_step(stamps[order], earlier.get("step"))
+    if not time.zone or earlier.get("utc"):
+        return stamps, step, bool(time.zone)
+    local = time.values.to_numpy("datetime64[us]")
+    by_the_wall = clock.time_step(local[order], earlier.get("step")) or ""
+    lengths = [len(np.unique(np.diff(each[order]))) for each in (local, stamps)]
+    if by_the_wall.endswith(("D", "B", "M")) or earlier.get("by_the_wall", lengths[0] < lengths[1]):
+        return local, by_the_wall or None, False
+    return stamps, step, True
 
 
 def _note_gaps(sheet: Sheet, time: Time, slots: Integers, step: str) -> None:

@@ -1,17 +1,21 @@
 """How a CSV file is laid out, judged from its first lines."""
 
 import csv
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from data_provider.errors import InputError
-from data_provider.reader.numbers import MISSING, decimal_mark
+from data_provider.reader.numbers import MISSING, decimal_mark, refuse_thousands
 
-SAMPLE_LINES = 100
-MOST_HEADINGS = 4  # rows of words as wide as the table: a title, the names, their units
+SAMPLE_LINES = 200
+SPREAD_LINES = 2000  # from all over the file, where the first ones show no decimal mark
 NUMBER_OR_DATE = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?|\d+([-/.])\d+\3\d+.*")
-VALUE = re.compile(r"[-+$€£]?[.,]?\d[^a-z]*([a-z]{0,3}[^a-z]*)|\w+ \d+,? \d{4}.*|true|false", re.I)
+VALUE = re.compile(r"[-+(]?[$€£]?[.,]?\d[-+\d.,:'e %$€£)]*|true|false", re.I)
+DATE = re.compile(r"\d+([-/. ])\w+\1\d+|\d{4}[-/ Q]+\d|(\w+,? )?[a-z]{3,9}[- ]\d\d", re.I)
+UNIT = re.compile(r"^[^ ]*[°%/]|^[(\[]")
 QUOTED = re.compile(r'"[^"]*"')
 
 Rows = Mapping[int, list[str]]  # by line, counted from 1
@@ -26,15 +30,27 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(lines: Sequence[str], file: str, decimal: str | None) -> Layout:
+def find_layout(
+    text: Callable[[], Iterator[str]],
+    length: int,
+    file: str,
+    decimal: str | None,
+    likely: str | None,
+    *,
+    has_numbers: bool,
+) -> Layout:
+    """`text` gives the file's lines, of which there are about `length`.
+
+    The decimal mark is `decimal`, or else the one that the numbers need, or else `likely`.
+    """
+    lines = [line.lstrip("\ufeff") for line in itertools.islice(text(), SAMPLE_LINES)]
     if not (filled_lines := [QUOTED.sub("x", line).strip() for line in lines if line.strip()]):
         raise InputError(f"{file} is empty. It needs a header, then one row per time step.")
     if "\0" in "".join(filled_lines):
         raise InputError(f"{file} is not a text file. Use CSV, .csv.gz, .parquet or .xlsx.")
     separator = _separator(filled_lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = dict(enumerate(([cell.strip() for cell in row] for row in reader), start=1))
-    header, last = _headings(rows)
+    rows = dict(enumerate(_cells(lines, separator), start=1))
+    header, last = _headings(rows, has_numbers=has_numbers)
     names = rows[header]
     has_title = any(any(rows[line]) for line in range(1, header))
     _check_header(names, has_title, f"{file}, line {header}")
@@ -43,8 +59,16 @@ def find_layout(lines: Sequence[str], file: str, decimal: str | None) -> Layout:
 
     body = [row for line, row in rows.items() if line > last]
     trailing = max((len(row) - len(names) for row in body if _width(row) <= len(names)), default=0)
-    decimal = decimal or decimal_mark(body, separator, file)
+    if not (decimal := decimal or decimal_mark(body)) and separator != "," and has_numbers:
+        body += _cells(itertools.islice(text(), last, None, length // SPREAD_LINES + 1), separator)
+        if not (decimal := decimal_mark(body) or likely):
+            refuse_thousands(body, file)
     return Layout(separator, decimal, names + [""] * trailing, last, notes)
+
+
+def _cells(lines: Iterable[str], separator: str) -> list[list[str]]:
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -57,26 +81,45 @@ def _separator(lines: Sequence[str]) -> str:
     return "," if first and len(commas) == 1 and commas != {0} else mark
 
 
-def _headings(rows: Rows) -> tuple[int, int]:
+def _headings(rows: Rows, *, has_numbers: bool) -> tuple[int, int]:
     """The line of the names, and the last line before the data."""
-    widths = {line: _width(row) for line, row in rows.items() if any(row)}
+    if not (filled := {line: row for line, row in rows.items() if any(row)}):
+        return 1, 1
+    late = list(filled.values())[len(filled) // 2 :]
+    width, fields = (statistics.median_high(map(count, late)) for count in (_width, len))
     # A header reaches the last column. A title seldom does.
-    width = sorted(widths.values())[len(widths) // 2] if widths else 0
-    first = next((line for line in widths if widths[line] >= width), 1)
-    later = [line for line in widths if line > first][:MOST_HEADINGS]
-    data = next((line for line in later if _is_data(rows[line])), None)
-    headings = [first, *(line for line in later if data and line < data)]
-    header = max(headings, key=lambda line: (len(set(rows[line]) - {""}), _names_time(rows[line])))
-    return header, headings[-1]
+    first = next(line for line, row in filled.items() if _width(row) >= width)
+    dates = [i for i, cell in enumerate(late[-1]) if DATE.match(cell)][:1]
+    below = [line for line, row in filled.items() if line > first and has_numbers]
+    # What is wider than the table belongs to a preamble, as long as other names follow.
+    renamed = [
+        line for line in below if _names_time(rows[line][i] for i in dates if i < len(rows[line]))
+    ]
+    skipped = [
+        line for line in below if renamed and line < renamed[0] and _width(rows[line]) > fields
+    ]
+    data = next((n for n in below if n not in skipped and _is_data(rows[n], dates)), first)
+    headings = [first, *(line for line in below if line < data)]
+
+    def merit(line: int) -> tuple[object, ...]:
+        row = rows[line]
+        names = min(len(set(row) - {""}), fields) - (_width(row) > fields)
+        are_units = all(UNIT.search(cell) for cell in row if cell)
+        return names, _names_time(row), not are_units, " " not in row[0]
+
+    return max(headings, key=merit), headings[-1]
 
 
-def _is_data(row: list[str]) -> bool:
-    filled = [cell for cell in row if cell]
-    return any(map(VALUE.fullmatch, filled)) or all(cell.lower() in MISSING for cell in filled)
+def _is_data(row: list[str], dates: list[int]) -> bool:
+    """`dates` has the place of the table's dates, if it has any."""
+    filled = [cell for cell in row if cell.lower() not in MISSING]
+    if any(row[i][:1].isalpha() and not DATE.match(row[i]) for i in dates if i < len(row)):
+        return False
+    return not filled or any(VALUE.fullmatch(cell) or DATE.match(cell) for cell in filled)
 
 
-def _names_time(row: list[str]) -> bool:
-    return any(re.match("date|time", cell, re.I) for cell in row)
+def _names_time(cells: Iterable[str]) -> bool:
+    return any(re.match(r"#? ?(dat[eu]|time|zeit|(day|month|year)$)", cell, re.I) for cell in cells)
 
 
 def _width(row: list[str]) -> int:

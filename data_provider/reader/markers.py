@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from data_provider.errors import listing
 from data_provider.reader.numbers import read_number
-from data_provider.reader.reading import NONE, Reading, Sheet
+from data_provider.reader.reading import NONE, Reading, Sheet, is_none
 
 MAX_VALUE = 1e30  # larger ones are fill values, and near the end of float32
 NINES = [round(10**digits - 10**-places, 3) for digits in range(3, 10) for places in range(4)]
 USUAL = [*NINES, *(-n for n in NINES), -99, -99.9, -99.99, -6999, -7777, -7999, -8888, 1e20, -1e20]
-USUAL += [-32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1]
+USUAL += [-9998, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1]
+STRAY = 0.002  # the share of other values that may be as wild as a marker
 FAR = 5  # times the range of a column's other values
 LEAST_REPEATS, LEAST_DISTINCT = 3, 20
 
@@ -22,7 +23,8 @@ Column = NDArray[np.float64]
 
 def declared(sheet: Sheet, reading: Reading) -> list[str]:
     """The words of `--na_values`, now and for the earlier file."""
-    given = [*reading.earlier.get("na_values", ()), *(reading.na_values or ())]
+    given = list(reading.na_values or ())
+    given = given if is_none(given) else [*reading.earlier.get("na_values", ()), *given]
     words = [word.strip() for text in given for word in re.split(r",(?=\s*[^\d\s])", text)]
     sheet.settled["na_values"] = list(dict.fromkeys(words))
     return sheet.settled["na_values"]
@@ -45,9 +47,10 @@ def remove_markers(
             f"values of {MAX_VALUE:g} or more were taken as missing in {listing(huge)}"
         )
     if guess and NONE not in map(str.lower, words):
-        found = _find(columns)
-        for name, earlier in reading.earlier.get("markers", {}).items():
-            found[name] = sorted({*found.get(name, ()), *earlier})
+        earlier = reading.earlier.get("markers", {})
+        found = _find(columns, list({marker for each in earlier.values() for marker in each}))
+        for name, known in earlier.items():
+            found[name] = sorted({*found.get(name, ()), *known})
         sheet.settled["markers"] = found
         _remove(columns, found, sheet)
 
@@ -56,7 +59,7 @@ def _ends(column: Column) -> tuple[float, float]:
     return np.fmin.reduce(column), np.fmax.reduce(column)
 
 
-def _find(columns: dict[str, Column]) -> dict[str, list[float]]:
+def _find(columns: dict[str, Column], earlier: list[float]) -> dict[str, list[float]]:
     """By column, the usual markers and the file's own that lie far outside all other values."""
     ends = np.array([_ends(column) for column in columns.values()])  # [C, 2]
     is_round = (ends[:, 0] < 0) & (ends[:, 0] % 100 == 0)
@@ -65,13 +68,13 @@ def _find(columns: dict[str, Column]) -> dict[str, list[float]]:
         for column, low, could_be in zip(columns.values(), ends[:, 0], is_round, strict=True)
         if could_be and _is_repeated_outlier(column, low)
     ]
-    suspects, found = [*USUAL, *own], {}
+    suspects, found = [*USUAL, *earlier, *own], {}
     for (name, column), at_end in zip(columns.items(), _is_among(ends, suspects), strict=True):
         if at_end.any():
             is_suspect = _is_among(column, suspects)
             # With no other value, only a negative number is suspect: 999 may be a constant.
             others = column[~is_suspect & ~np.isnan(column)]
-            low, high = (others.min(), others.max()) if len(others) else (0, np.inf)
+            low, high = np.quantile(others, (STRAY, 1 - STRAY)) if len(others) else (0, np.inf)
             present = np.unique(column[is_suspect]).tolist()
             if far := [m for m in present if (low > m / 2 if m < 0 else high < m / 2)]:
                 found[name] = far

@@ -27,20 +27,24 @@ NUMBER = {  # by decimal mark. The other mark may stand between thousands.
     for mark, other in OTHER.items()
 }
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+SAMPLED_COLUMNS = 100
+NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accountants write it
 WAY_OUT = "Name the decimal mark with --decimal . or --decimal ,"
 
 
-def decimal_mark(rows: Sequence[Sequence[str]], separator: str, file: str) -> str | None:
+def decimal_mark(rows: Sequence[Sequence[str]]) -> str | None:
     """The mark that most of these cells need. 1,234 and 1.234 can be read with either."""
-    cells = {cell for row in rows for cell in row[:200] if "," in cell or "." in cell}
+    cells = {cell for row in rows for cell in row[:SAMPLED_COLUMNS] if "," in cell or "." in cell}
     points, commas = (sum(map(bool, map(NUMBER[mark].fullmatch, cells))) for mark in ".,")
-    if points != commas:
-        return "." if points > commas else ","
-    for column in itertools.zip_longest(*rows, fillvalue="") if separator == ";" else ():
+    return None if points == commas else "." if points > commas else ","
+
+
+def refuse_thousands(rows: Sequence[Sequence[str]], file: str) -> None:
+    """In a column that has 987 too, the point in 1.234 may well be no decimal mark."""
+    for column in itertools.islice(itertools.zip_longest(*rows, fillvalue=""), SAMPLED_COLUMNS):
         large = next(filter(THOUSANDS.fullmatch, column), None)
         if large and any(re.fullmatch(r"[1-9]\d\d", cell) for cell in column):
             raise InputError(f"{file}: {large} may be a fraction or in the thousands. {WAY_OUT}")
-    return None
 
 
 def convert_text(sheet: Sheet, reading: Reading, markers: Collection[str]) -> None:
@@ -110,4 +114,6 @@ def _read(cell: object, missing: Collection[str]) -> tuple[bool, float, float]:
     if (text := str(cell).strip().lower()) in missing:
         return False, np.nan, np.nan
     text = SWITCHES.get(text, text).translate(SIGNS).strip()
+    if negative := NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     return True, read_number(text, "."), read_number(text, ",")

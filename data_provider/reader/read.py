@@ -9,25 +9,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from data_provider.clock import time_step
 from data_provider.download import checksum
 from data_provider.errors import listing
 from data_provider.reader.counters import row_counters
-from data_provider.reader.files import open_file, open_frame
-from data_provider.reader.grid import Grid, fill, find_grid
+from data_provider.reader.files import open_file
+from data_provider.reader.frames import open_frame
+from data_provider.reader.grid import fill, find_grid, row_for_row
 from data_provider.reader.markers import declared, remove_markers
 from data_provider.reader.numbers import convert_text
-from data_provider.reader.reading import Reading, Sheet, match
+from data_provider.reader.reading import Reading, Sheet, match, split_names
 from data_provider.reader.stacked import channel_names, take_ids
 from data_provider.reader.time_column import take_time
 from data_provider.registry import published_name
 from data_provider.table import Table
-from data_provider.timeline import Timeline
 
 
 def read_file(path: Path, reading: Reading, sheet: Sheet | None = None) -> Table:
-    """`sheet` is the file, if it has been opened already."""
-    sheet = sheet or open_file(path, reading.decimal)
+    """`sheet` is the file, if it has been opened already, without `reading.earlier`."""
+    if not sheet or (not sheet.decimal and reading.earlier.get("decimal") == ","):
+        sheet = open_file(path, reading)
     return replace(_read(sheet, reading, checksum(path)), path=path.absolute())
 
 
@@ -38,9 +38,10 @@ def read_frame(frame: pd.DataFrame, reading: Reading) -> Table:
 
 
 def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
-    is_published = bool(published_name(digest))  # its figures take it row for row
-    if len(words := reading.columns or ()) == 1 and match(words, sheet.frame.columns)[1]:
-        reading = replace(reading, columns=[name.strip() for name in words[0].split(",")])
+    # Published figures take a benchmark row for row.
+    is_as_it_is = bool(published_name(digest)) or digest == reading.as_it_is
+    if reading.columns:
+        reading = replace(reading, columns=split_names(reading.columns, sheet.frame.columns))
     time = take_time(sheet, reading)
     ids = take_ids(sheet, time, reading)
     wanted = _keep_wanted(sheet, reading, is_stacked=ids is not None)
@@ -52,7 +53,7 @@ def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
         raise sheet.refusal("there is no column of measurements. Check the separator and names.")
     numbers = sheet.frame.to_numpy(np.float64, copy=True)
     remove_markers(
-        dict(zip(columns, numbers.T, strict=True)), sheet, reading, guess=not is_published
+        dict(zip(columns, numbers.T, strict=True)), sheet, reading, guess=not is_as_it_is
     )
 
     series = np.zeros(len(numbers), dtype=np.int64)
@@ -61,11 +62,7 @@ def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
         sheet.settled["measurements"], columns = columns, channel_names(list(labels), columns)
         if repeated := [name for name, count in Counter(columns).items() if count > 1]:
             raise sheet.refusal(f"two series would both be {repeated[0]}. Rename a column.")
-    if is_published and time:
-        stamps = time.values.to_numpy()
-        grid = Grid(Timeline(time.name, stamps, time_step(stamps)), np.arange(len(stamps)))
-    else:
-        grid = find_grid(sheet, time, series, reading)
+    grid = row_for_row(time) if is_as_it_is and time else find_grid(sheet, time, series, reading)
     values = fill(sheet, numbers, grid, series)
     if time is None and len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
         sheet.notes.append(f"{columns[rising[0]]} only rises. If it is the time, use --time_column")

@@ -27,6 +27,7 @@ class Reading:
     columns: Sequence[str] | None = None
     target: str | None = None
     earlier: Mapping[str, Any] = field(default_factory=dict)
+    as_it_is: str | None = None  # the checksum of a file that is not to be repaired
 
     def asks_for(self, column: str) -> bool:
         return column.casefold() in map(str.casefold, (*(self.columns or ()), self.target or ""))
@@ -42,6 +43,7 @@ class Sheet:
     holes: Sequence[int] = ()  # empty lines between rows, which may stand for missing values
     notes: list[str] = field(default_factory=list)
     settled: dict[str, Any] = field(default_factory=dict)  # a later file's `Reading.earlier`
+    index: str | None = None  # the column that was a DataFrame's index
 
     def refusal(self, problem: str, where: pd.Series | None = None) -> InputError:
         """The error for the first row at which `where` holds."""
@@ -72,6 +74,12 @@ class Sheet:
         names = [name for name, kind in self.frame.dtypes.items() if kind.kind in "OU"]
         first = {str(name): self.frame[name].first_valid_index() for name in names}
         return {n: str(self.frame[n][row]).strip() for n, row in first.items() if row is not None}
+
+
+def split_names(words: Sequence[str], names: Iterable[str]) -> Sequence[str]:
+    """One word that is none of `names` may be a list with commas."""
+    is_list = len(words) == 1 and match(words, names)[1]
+    return [name.strip() for name in words[0].split(",")] if is_list else words
 
 
 def is_none(words: Sequence[str]) -> bool:

@@ -5,17 +5,19 @@ from functools import reduce
 
 import pandas as pd
 
-from data_provider.errors import listing
+from data_provider.errors import InputError, listing
 from data_provider.reader.reading import Reading, Sheet
 from data_provider.reader.time_column import Time
 
 ID = re.compile(r"(?i:(.*[ _-])?id)|.*[a-z]I[dD]")
 SERIES = re.compile(
-    r"(station|sensor|site|series|device|symbol|ticker|meter|location|city|store|item|product"
+    r"(station|stn|sensor|site|series|device|symbol|ticker|meter|location|city|store|item|product"
     r"|variable|tag|channel|unit|machine|region|country|zone)([ _]?(name|code|no|nr|nbr))?|name",
     re.I,
 )
 LEAST_REPEATS = 0.02  # of the rows. Fewer come from a clock change or a logger's hiccup.
+LEAST_ROWS = 10  # of a series
+SAMPLED_COLUMNS = 50
 WAY_OUT = "If a column tells several series apart, name it with --id_column."
 
 
@@ -39,46 +41,76 @@ def channel_names(ids: list[str], measurements: list[str]) -> list[str]:
 
 
 def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
+    """The ids, where they are certain. Where a column only may be one, the user has to say."""
     frame, texts = sheet.frame, sheet.texts()
     named = [name for name in frame.columns if ID.fullmatch(name) or SERIES.fullmatch(name)]
-    candidates = [
-        name
-        for name in dict.fromkeys([*named, *texts])
-        if not reading.asks_for(name) and 2 <= frame[name].nunique() <= len(frame) / 2
-    ]
+
+    def labels(names: list[str]) -> list[str]:
+        free = (name for name in dict.fromkeys(names) if not reading.asks_for(name))
+        return [name for name in free if 2 <= frame[name].nunique() <= len(frame) / 2]
+
+    candidates = labels([*named, *texts])
     if time is not None and time.instants.duplicated().mean() > LEAST_REPEATS:
-        for names in ([[name] for name in candidates] + [candidates]) if candidates else ():
-            if _tells_apart(frame[names], time.instants):
-                return names
+        if found := _explaining(frame[candidates], time.instants):
+            return found
+        for name in labels(list(frame.columns[:SAMPLED_COLUMNS])):
+            if _explaining(frame[[name]], time.instants):
+                raise _unclear(sheet, name)
+    dates = time.values if time is not None and time.is_dated else None
     for name in candidates:
-        is_dated = time is not None and time.is_dated
-        could_be = name in texts and (name in named or not is_dated)
-        if (could_be or ID.fullmatch(name)) and _takes_turns(frame[name]):
-            raise sheet.refusal(
-                f"column {name!r} seems to tell several series apart. If so, add "
-                f"--id_column {name!r}. If the rows are one series, add --id_column none."
-            )
+        if name in texts or ID.fullmatch(name):
+            codes = pd.Series(pd.factorize(frame[name], use_na_sentinel=False)[0], frame.index)
+            if _takes_turns(codes, frame, dates, is_named=name in named):
+                raise _unclear(sheet, name)
     return []
 
 
-def _tells_apart(labels: pd.DataFrame, time: pd.Series) -> bool:
-    """Whether the labels explain the repeated stamps, as series that run side by side."""
-    series = labels.groupby(list(labels.columns), dropna=False).ngroup()
-    pairs = pd.DataFrame({"series": series, "time": time})
-    distinct = pairs.drop_duplicates()
-    is_shared = distinct.time.duplicated(keep=False)
+def _unclear(sheet: Sheet, name: str) -> InputError:
+    return sheet.refusal(
+        f"column {name!r} seems to tell several series apart. If so, add --id_column {name!r}. "
+        "If the rows are one series, add --id_column none."
+    )
+
+
+def _explaining(labels: pd.DataFrame, time: pd.Series) -> list[str]:
+    """The fewest of `labels` that explain the repeated stamps as series that run side by side."""
+    allowed = 0.1 * time.duplicated().sum()
+
+    def distinct(names: list[str]) -> pd.DataFrame:
+        series = labels.groupby(names, dropna=False).ngroup()
+        return pd.DataFrame({"series": series, "time": time}).drop_duplicates()
+
+    if not (names := list(labels.columns)) or (most := len(distinct(names))) < len(time) - allowed:
+        return []
+    for name in reversed(labels.columns):
+        fewer = [other for other in names if other != name]
+        names = fewer if fewer and len(distinct(fewer)) >= 0.999 * most else names
+    pairs = distinct(names)
     # The longest series may run on alone. Labels such as the weather's overlap only by chance.
-    others = distinct.series != distinct.series.mode()[0]
-    most_at_once = distinct.time.value_counts().max()
-    explains = len(pairs) - len(distinct) < 0.1 * time.duplicated().sum()
-    return explains and is_shared[others].mean() > 0.5 and series.max() < 3 * most_at_once
+    is_shared = pairs.time.duplicated(keep=False)[pairs.series != pairs.series.mode()[0]]
+    is_few = pairs.series.max() < 3 * pairs.time.value_counts().max()
+    return names if is_few and is_shared.mean() > 0.5 else []
 
 
-def _takes_turns(labels: pd.Series) -> bool:
-    """Whether each label has one block of rows, or the labels alternate."""
-    codes = pd.Series(pd.factorize(labels, use_na_sentinel=False)[0])
-    changes, count = (codes.diff().iloc[1:] != 0).sum(), codes.max() + 1
-    return 10 * count <= len(codes) and (changes == count - 1 or changes > 0.9 * len(codes))
+def _takes_turns(
+    codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None, *, is_named: bool
+) -> bool:
+    """Whether the labels behave as those of series whose stamps differ."""
+    if codes.value_counts().iloc[1] < LEAST_ROWS:
+        return False
+    changes = codes.diff().iloc[1:] != 0
+    if changes.sum() == codes.max():  # each has one block of rows
+        return is_named or dates is None
+    if changes.mean() < 0.3 or is_named:
+        return bool(changes.mean() >= 0.3)
+    if dates is not None:  # a weekday, a shift or a tariff
+        by_hour = codes.groupby([dates.dt.dayofweek, dates.dt.hour])
+        if (by_hour.transform("median") == codes).mean() > 0.9:
+            return False
+    # A row is then much more like its label's last than like the row before it.
+    values = frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)
+    within, across = (steps.abs().mean() for steps in (values.groupby(codes).diff(), values.diff()))
+    return bool((within / across).median() < 0.5)
 
 
 def _labels(column: pd.Series) -> pd.Series:

@@ -1,6 +1,5 @@
 """Which columns hold the time, and the time of each row."""
 
-import calendar
 import re
 from datetime import timezone, tzinfo
 from typing import NamedTuple
@@ -8,26 +7,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from data_provider.errors import listing
-from data_provider.reader import dates
+from data_provider.reader import date_parts, dates
 from data_provider.reader.counters import INDEX, named_counters
 from data_provider.reader.reading import Reading, Sheet
 
-DATE = re.compile(
-    r"\d+([-/.])\w+\1\d+|\d{4}[-/]\d\d?$|\d+ \w{3,} \d{4}|(\w+, )?\w{3,} \d+,? \d{4}|\d{8}[ T]\d"
-)
+DATE_LIKE = re.compile(r"\d+([-/.])\w+\1\d{2,}($|[ T])")  # in whatever order, and perhaps mistyped
 TIME_OF_DAY = re.compile(r"\d\d?(:\d\d.*|\.\d\d\.\d\d| ?[ap]\.?m\.?)", re.I)
 TIME_NAME = re.compile(r"date|datum|date[ _]?time|time|time[ _]?stamp|ds|month|quarter", re.I)
-TIME_WORD = re.compile(r"time|date|datum|zeit|stamp|epoch|unix|^(ts|ds|dt|t|day|month)$|_at$", re.I)
-PARTS = {
-    "year": "year|yr|yyyy",
-    "month": "month|mo|mon|mnth",
-    "day": "day|dy|dd",
-    "hour": "hour|hr|hh|he|hour[ _]?(ending|of[ _]?day)|time|hhmm|stunde|heure|hora|uhrzeit",
-    "minute": "minute|min|mi",
-    "second": "second|sec",
-}
-SECONDS = {"hour": 3600, "minute": 60, "second": 1}
-MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+TIME_WORD = re.compile(
+    r"(^|[^a-z])((date|unix)?time(stamp)?|date|datum|zeit|epoch|unix|ts|yyyymm(dd)?)($|[^a-z])"
+    r"|^(ds|dt|t|day|month)$|_at$"
+)
+SAMPLE = 1000  # rows
 
 
 class Time(NamedTuple):
@@ -44,60 +35,77 @@ class Time(NamedTuple):
     def instants(self) -> pd.Series:
         return self.values if self.offsets is None else self.values - self.offsets
 
+    def at_offsets(self, offsets: pd.Series | None) -> "Time":
+        if offsets is None:
+            return self
+        newest = offsets.iloc[int(self.values.argmax())]
+        return self._replace(offsets=offsets, zone=timezone(newest))
+
 
 def take_time(sheet: Sheet, reading: Reading) -> Time | None:
     """Take the time and the counters out of the sheet. None for a series by row number."""
-    names = sheet.chosen("time_column", reading)
-    counters = named_counters(sheet, reading)
+    named, counters = sheet.chosen("time_column", reading), named_counters(sheet, reading)
+    day, finer = _find(sheet, reading) if named is None else _split(named, sheet.frame)
     time = None
-    if names is None:
-        time = _from_file(sheet, reading, counters)
-    elif names:
-        time = _with_time_of_day(
-            _first(names[0], sheet, reading, counters, names[1:]), sheet, names
-        )
+    if day:
+        _drop_empty_rows(sheet, day[0], counters)
+        time = _from_column(sheet, day[0], reading) if len(day) == 1 else None
+        time = time or Time("date", date_parts.take_days(sheet, day))
+        time = _with_time_of_day(time, sheet, finer, is_named=named is not None)
     if counters := [name for name in counters if name in sheet.frame]:
         # A saved index comes first, and says less about time than any counter after it.
-        if time is None and names is None:
-            time = Time(counters[-1], _take(counters[-1], sheet, counters))
-        sheet.notes.append(f"left out, as a count of rows or of time: {listing(counters)}")
-        sheet.frame = sheet.frame.drop(columns=counters, errors="ignore")
+        if time is None and named is None:
+            _drop_empty_rows(sheet, counters[-1], counters)
+            time = Time(counters[-1], sheet.frame[counters[-1]])
+        sheet.notes.append(f"no channel, as a count of rows or of time: {listing(counters)}")
+        sheet.frame = sheet.frame.drop(columns=counters)
     return time
 
 
-def _from_file(sheet: Sheet, reading: Reading, counters: list[str]) -> Time | None:
-    frame, texts = sheet.frame, sheet.texts()
+def _split(names: list[str], frame: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """The user's columns: those of the day, and those of the time of day."""
+    first = frame[names[0]] if names[1:] else pd.Series(dtype=object)
+    count = 3 if first.dtype.kind in "iuf" and first.max() < 10_000 else 1  # a year
+    return names[:count], names[count:]
+
+
+def _find(sheet: Sheet, reading: Reading) -> tuple[list[str], list[str]]:
+    """The columns of the day, and those that may hold a time of day."""
+    frame, texts, parts = sheet.frame, sheet.texts(), date_parts.find(sheet.frame, reading)
     clocks = [name for name, cell in texts.items() if _is_time_of_day(frame[name], cell)]
+    finer = clocks[:1] or date_parts.in_order(parts, date_parts.SECONDS)
     dated = [str(name) for name, kind in frame.dtypes.items() if kind.kind == "M"]
-    dated += [name for name, cell in texts.items() if DATE.match(cell) and name not in clocks]
-    if dated:  # of a row's own date and one that many share, the former
-        dated = [max(dated, key=lambda name: frame[name].iloc[:1000].nunique())]
-    parts = _parts(sheet, reading)
-    if not dated and {"year", "month"} <= parts.keys():
-        time = _from_calendar(sheet, parts, counters)
-        return _with_time_of_day(time, sheet, [time.name, *(clocks[:1] or _day_parts(parts))])
-
+    dated += [name for name, cell in texts.items() if name not in clocks and dates.is_date(cell)]
+    if not dated and len(day := date_parts.in_order(parts, date_parts.DAY)) > 1:
+        return day, finer
     dated += [name for name in frame.columns if _holds_numbered_dates(name, frame, reading)]
+    if dated:  # the date that the hours go with, or else the one that fewest rows share
+
+        def rank(name: str) -> tuple[bool, int]:
+            return bool(finer and TIME_NAME.fullmatch(name)), frame[name].iloc[:SAMPLE].nunique()
+
+        return [max(dated, key=rank)], finer
+    # These are read to say what is wrong with them, or in the user's format.
+    dated = [name for name, cell in texts.items() if DATE_LIKE.match(cell) and name not in clocks]
     dated += filter(TIME_NAME.fullmatch, texts)
-    if reading.date_format:  # it may describe dates that look like other numbers
+    if reading.date_format:
         dated += [*filter(TIME_NAME.fullmatch, frame.columns), frame.columns[0]]
-    if not dated:
-        return None
-    clocks = [name for name in clocks if name != dated[0]]
-    time = _first(dated[0], sheet, reading, counters, clocks)
-    if not time.is_dated or (time.values != time.values.dt.normalize()).any():
-        return time
-    # Beside dates that do not repeat, an hour is a measurement, and a time may be the sunrise's.
-    if time.values.is_unique:
-        return _with_time_of_day(time, sheet, [time.name, *filter(TIME_WORD.search, clocks)][:2])
-    return _with_time_of_day(time, sheet, [time.name, *(clocks[:1] or _day_parts(parts))])
+    return dated[:1], [name for name in finer if name not in dated[:1]]
 
 
-def _first(
-    name: str, sheet: Sheet, reading: Reading, counters: list[str], clocks: list[str]
-) -> Time:
-    """The time in one column. One of `clocks` may add the time of day to it."""
-    column, offsets = _take(name, sheet, counters), None
+def _drop_empty_rows(sheet: Sheet, name: str, counters: list[str]) -> None:
+    """Every row needs a time in the column `name`, unless it has nothing but its number."""
+    if (lacks := sheet.frame[name].isna()).any():
+        numbering = sheet.frame.columns.isin(list(filter(INDEX.fullmatch, counters)))
+        is_filled = sheet.frame.loc[lacks, ~numbering].notna().any(axis="columns")
+        if is_filled.any() or lacks.all():
+            problem = f"column {name!r} has no date. Fill it in, or remove the row."
+            raise sheet.refusal(problem, is_filled)
+        sheet.frame = sheet.frame[~lacks].copy()
+
+
+def _from_column(sheet: Sheet, name: str, reading: Reading) -> Time:
+    column, offsets = sheet.frame.pop(name), None
     label = "date" if name.startswith("Unnamed: ") else name
     if column.dtype.kind in "iuf" and not reading.date_format:
         found = dates.from_numbers(column, may_be_days=name.lower().startswith("dat"))
@@ -105,113 +113,52 @@ def _first(
     elif column.dtype.kind != "M":
         text = column.convert_dtypes() if column.dtype.kind == "f" else column
         text, offsets = dates.split_offsets(text.astype(str).str.strip(), sheet)
-        has_time = not clocks or ":" in text.iloc[0]
-        column = dates.from_text(text, sheet, reading, has_time=has_time)
+        column = dates.from_text(text, sheet, reading)
     if column.dtype.kind == "M" and column.dt.tz is not None:
         local = column.dt.tz_localize(None)
         return Time(label, local, local - column.dt.tz_convert(None), column.dt.tz)
-    return _at_offsets(Time(label, column), offsets)
+    return Time(label, column).at_offsets(offsets)
 
 
-def _at_offsets(time: Time, offsets: pd.Series | None) -> Time:
-    if offsets is None:
+def _with_time_of_day(time: Time, sheet: Sheet, names: list[str], *, is_named: bool) -> Time:
+    """`names` are a time of day, or the hour, the minute and the second."""
+    if is_named and names and not time.is_dated:
+        raise sheet.refusal(f"column {time.name!r} holds no dates. Name those first.")
+    if not (is_named or (time.is_dated and time.values.equals(time.values.dt.normalize()))):
         return time
-    return time._replace(offsets=offsets, zone=timezone(offsets.iloc[int(time.values.argmax())]))
-
-
-def _take(name: str, sheet: Sheet, counters: list[str]) -> pd.Series:
-    """A column that every row needs. Rows with nothing but their number go."""
-    if (lacks := sheet.frame[name].isna()).any():
-        numbering = sheet.frame.columns.isin(list(filter(INDEX.fullmatch, counters)))
-        rest = sheet.frame.loc[lacks, ~numbering]
-        if (is_filled := rest.notna().any(axis="columns")).any() or lacks.all():
-            problem = f"column {name!r} has no date. Fill it in, or remove the row."
-            raise sheet.refusal(problem, is_filled)
-        sheet.frame = sheet.frame[~lacks].copy()
-    return sheet.frame.pop(name)
-
-
-def _with_time_of_day(time: Time, sheet: Sheet, names: list[str]) -> Time:
-    """`names` are the date's column, then a time of day, or the hour, minute and second."""
-    if names[1:] and not time.is_dated:
-        raise sheet.refusal(
-            f"column {names[0]!r} holds no dates. Name those first in --time_column."
-        )
-    for name, (part, unit) in zip(names[1:], SECONDS.items(), strict=False):
-        column = sheet.frame.pop(name)
-        if column.dtype.kind not in "iuf":
-            text, offsets = dates.split_offsets(column.fillna("").astype(str).str.strip(), sheet)
-            time, seconds = _at_offsets(time, offsets), dates.time_of_day(text, sheet)
-        elif not (fits := _fits(column, part)).all():
-            raise sheet.refusal(f"column {name!r} holds no {part}. Correct it.", ~fits)
-        elif part == "hour" and column.max() > 24:
-            seconds = column // 100 * 3600 + column % 100 * 60
+    for name, part in zip(names, date_parts.SECONDS, strict=False):
+        # Where no stamp repeats, hr is a measurement, and a time may be the sunrise's.
+        if not is_named and time.values.is_unique and sheet.frame[name].nunique() > 1:
+            break
+        if (column := sheet.frame.pop(name)).dtype.kind in "iuf":
+            since_midnight = dates.durations(date_parts.seconds(column, part, sheet))
         else:
-            seconds = column * unit
-        time = time._replace(values=time.values + pd.to_timedelta(seconds, unit="s"))
+            text, offsets = dates.split_offsets(column.fillna("").astype(str).str.strip(), sheet)
+            time, since_midnight = time.at_offsets(offsets), dates.time_of_day(text, sheet)
+        time = time._replace(values=time.values + since_midnight)
     return time
-
-
-def _fits(column: pd.Series, part: str) -> pd.Series:
-    if part != "hour":
-        return column.between(0, 60)
-    if column.max() >= 1000:  # as in 0930
-        return column.between(0, 2400) & (column % 100 < 60)
-    return column.between(0, 24) & (column % 0.25 == 0)
-
-
-def _parts(sheet: Sheet, reading: Reading) -> dict[str, str]:
-    """The columns that are named as parts of a date, by part."""
-    frame = sheet.frame
-    parts = {
-        part: name
-        for part, pattern in PARTS.items()
-        for name in filter(re.compile(pattern, re.I).fullmatch, reversed(frame.columns))
-        if not reading.asks_for(name) or part in ("year", "month", "day")
-    }
-    for part in SECONDS.keys() & parts.keys():  # hr may be a heart rate, and min a minimum
-        column = frame[parts[part]].dropna()
-        if column.dtype.kind not in "iuf" or not _fits(column, part).mean() > 0.99:
-            del parts[part]
-    return parts
-
-
-def _day_parts(parts: dict[str, str]) -> list[str]:
-    """The hour, then the minute, then the second, as far as there are such columns."""
-    names = [parts.get(part, "") for part in SECONDS]
-    return names[: [*names, ""].index("")]
-
-
-def _from_calendar(sheet: Sheet, parts: dict[str, str], counters: list[str]) -> Time:
-    year, month = _take(parts["year"], sheet, counters), sheet.frame.pop(parts["month"])
-    if month.dtype.kind not in "iuf":
-        month = month.map(lambda cell: MONTHS.get(str(cell).strip()[:3].lower(), cell))
-    day = sheet.frame.pop(parts["day"]) if "day" in parts else 1
-    numbers = pd.DataFrame({"year": year, "month": month, "day": day})
-    days = pd.to_datetime(numbers.apply(pd.to_numeric, errors="coerce"), errors="coerce")
-    if days.isna().any():
-        names = [parts[part] for part in ("year", "month", "day") if part in parts]
-        raise sheet.refusal(f"{', '.join(names)} make no date. Correct them.", days.isna())
-    return Time("date", days)
 
 
 def _is_time_of_day(column: pd.Series, first: str) -> bool:
     """18.00.00 could be a date too, but for its month."""
     if not TIME_OF_DAY.fullmatch(first):
         return False
-    minutes = (str(cell).strip().split(".")[1:2] for cell in column.dropna().iloc[:1000])
-    return not DATE.match(first) or any(not "01" <= m[0] <= "12" for m in minutes if m)
+    minutes = (str(cell).strip().split(".")[1:2] for cell in column.dropna().iloc[:SAMPLE])
+    return not DATE_LIKE.match(first) or any(not "01" <= m[0] <= "12" for m in minutes if m)
 
 
 def _holds_numbered_dates(name: str, frame: pd.DataFrame, reading: Reading) -> bool:
-    is_named = TIME_WORD.search(name) and not reading.asks_for(name)
+    words = re.sub("([a-z])([A-Z])", r"\1_\2", name).lower()
+    is_named = TIME_WORD.search(words) and not reading.asks_for(name)
     if not (is_named or name == frame.columns[0]) or frame[name].dtype.kind not in "iuf":
         return False
-    start = frame[name].dropna().iloc[:1000]
-    if start.empty:
+    if (start := frame[name].dropna().iloc[:SAMPLE]).empty:
         return False
-    found = dates.from_numbers(start, may_be_days=name.lower().startswith("dat"))
-    # Under another name, any large measurement could pass for Unix time.
-    return found is not None and bool(
-        is_named or (found.dt.tz is None and start.min() > 1e7 and start.nunique() > 1)
-    )
+    if (found := dates.from_numbers(start, may_be_days=words.startswith("dat"))) is None:
+        return False
+    if found.dt.tz is None:
+        return bool(is_named or (start.min() > 1e7 and start.nunique() > 1))
+    # Any large measurement could pass for Unix time, so that takes a name, and some order.
+    steps = start.astype(float).diff()
+    is_ordered = min((steps > 0).mean(), (steps < 0).mean()) < 0.1
+    return bool(is_named and (is_ordered or TIME_NAME.fullmatch(name)))

@@ -7,7 +7,7 @@ from exp.commands import command_parser, given_options, output_file
 from exp.config.flags import add_option
 from exp.config.options import OPTIONS
 from exp.failure import require
-from exp.output.records import find_checkpoint
+from exp.output.checkpoint_paths import find_checkpoint
 
 
 def main(arguments: Sequence[str]) -> None:

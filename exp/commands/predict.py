@@ -9,7 +9,7 @@ from exp.commands import command_parser, given_options, output_file
 from exp.config.flags import add_option
 from exp.config.options import FILE_OPTIONS, OPTIONS
 from exp.forecast.files import PLOTS, PLOTTED, TABLES, write_plot, write_table
-from exp.output.records import find_checkpoint
+from exp.output.checkpoint_paths import find_checkpoint
 
 EPILOG = """\
 What training settled about its file, such as --na_values, holds for this one too.
@@ -50,15 +50,16 @@ def main(arguments: Sequence[str]) -> None:
 
     from data_provider.reader.files import open_file
     from data_provider.reader.read import read_file
+    from data_provider.reader.reading import Reading
 
     with ThreadPoolExecutor(1) as pool:  # another core parses the file while torch loads
-        sheet = pool.submit(open_file, source, given.get("decimal"))
+        sheet = pool.submit(open_file, source, Reading(decimal=given.get("decimal")))
         from exp.forecast.predictor import Predictor
         from exp.output import summary
         from exp.output.checkpoint import Checkpoint
 
         predictor = Predictor(Checkpoint.load(checkpoint), given)
-    table = read_file(source, predictor.reading, sheet.result())
+    table = read_file(source, predictor.reading, None if sheet.exception() else sheet.result())
     forecast = predictor.forecast(table, given.get("level") or ())
     forecast = forecast.of(shown) if shown else forecast
     print(f"Data: {summary.describe(table)}")

@@ -120,7 +120,7 @@ class Config:
         hashed=False,
         many=True,
     )
-    refit: bool = FORECAST(False, "After the test, train the checkpoint anew on the whole file.")
+    refit: bool = FORECAST(False, "Train the checkpoint's model anew on the whole file.")
 
     enc_in: int | None = MODEL(None, "Input channels. Unset: what the file has.", COUNT)
     dec_in: int | None = MODEL(None, "Decoder channels. Unset: as enc_in.", COUNT)

@@ -13,9 +13,6 @@ import pandas as pd
 import torch
 
 from data_provider.errors import InputError, did_you_mean
-from data_provider.reader.files import column_name
-from data_provider.reader.read import read_file, read_frame
-from data_provider.reader.reading import Reading
 from data_provider.registry import CUSTOM
 from data_provider.table import Table
 from exp.config.options import OPTIONS, OWN_OPTIONS
@@ -23,12 +20,13 @@ from exp.config.resolve import gather, resolve
 from exp.data import complete, make_dataset, reading_of
 from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.forecast.frames import Data, read_data, shaped_like
 from exp.forecast.global_state import own_state
 from exp.forecast.predictor import Predictor
 from exp.output import summary
 from exp.output.checkpoint import Checkpoint
+from exp.output.checkpoint_paths import CHECKPOINT
 from exp.output.graph import Graph, learned_graph
-from exp.output.records import CHECKPOINT
 
 # They are about a run's files and names, which a Forecaster does not have.
 NO_PARAMETERS = {"task_name", "is_training", "label", "model_id", "des", "itr", "checkpoint"}
@@ -38,8 +36,6 @@ FOR_PREDICT = ("model_dir", "threads")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
 FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
 CPU = torch.device("cpu")
-
-Data = pd.DataFrame | pd.Series | np.ndarray[Any, Any] | str | os.PathLike[str]
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -82,7 +78,7 @@ class Forecaster:
         config = replace(
             resolve(gather(self._given()) | {"data": CUSTOM, "data_path": "-"}), data_path=None
         )
-        dataset = make_dataset(config, _read(data, reading_of(config)))
+        dataset = make_dataset(config, read_data(data, reading_of(config)))
         self._tell(dataset.table, summary.data_notes(dataset))
         with own_state(choose_device(config)):
             config = complete(config, dataset)
@@ -103,16 +99,17 @@ class Forecaster:
         """
         predictor = self._predictor()
         levels = _parsed("level", level) if level is not None else self._given().get("level")
-        table = _read(data, predictor.reading)
+        table = read_data(data, predictor.reading)
         with own_state(CPU):
             forecast = predictor.forecast(table, levels or ())
         self._tell(table, forecast.notes)
-        return _shaped_like(data, forecast.frame())
+        return shaped_like(data, forecast.frame())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint that the command line reads too: to a file, or into a folder."""
         file = Path(path).expanduser()
-        self._fitted().save(file / CHECKPOINT if file.is_dir() else file)
+        is_folder = file.is_dir() or os.fspath(path).endswith(("/", os.sep))
+        self._fitted().save(file / CHECKPOINT if is_folder else file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model_dir: str | None = None) -> Self:
@@ -121,7 +118,7 @@ class Forecaster:
         stored = {name: value for name, value in saved.config.items() if name in PARAMETERS}
         kept = {n: v for n, v in stored.items() if OPTIONS[n].spec.hashed and n not in FROM_FILES}
         kept |= {"target": None} if kept["features"] == "M" else {}
-        forecaster = cls(**kept, model_dir=model_dir)
+        forecaster = cls(**kept, level=stored.get("level"), model_dir=model_dir)
         forecaster._checkpoint, forecaster.metrics_ = saved, {"val_mse": saved.history["val_mse"]}
         with own_state(CPU):
             predictor = forecaster._predictor()
@@ -189,31 +186,8 @@ Forecaster.__init__.__signature__ = inspect.Signature(  # type: ignore[attr-defi
 
 def _parsed(name: str, value: Any) -> Any:
     """As a flag's text, so that it meets the same checks."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, Iterable) and not isinstance(value, str):
         return OPTIONS[name].parse([str(item) for item in value])
     is_number = isinstance(value, bool) and OPTIONS[name].kind is int
     return OPTIONS[name].parse(str(int(value) if is_number else value))
-
-
-def _read(data: Data, reading: Reading) -> Table:
-    if isinstance(data, str | os.PathLike):
-        return read_file(Path(data).expanduser(), reading)
-    if not isinstance(data, pd.DataFrame | pd.Series | np.ndarray) or data.ndim not in (1, 2):
-        raise InputError(
-            f"expected a DataFrame, an array [rows, channels] or a path, not {type(data).__name__}."
-        )
-    return read_frame(pd.DataFrame(data), reading)
-
-
-def _shaped_like(data: Data, forecast: pd.DataFrame) -> pd.DataFrame:
-    """With the labels of `data`, and with the time in the same place."""
-    if not isinstance(data, pd.DataFrame | pd.Series):
-        return forecast if isinstance(data, np.ndarray) else forecast.reset_index()
-    frame, time = pd.DataFrame(data.iloc[:1]), str(forecast.index.name)
-    labels = {column_name(label): label for label in frame.columns}
-    forecast = forecast.rename(columns=labels)
-    if time == "row" and time not in labels:
-        return forecast.rename_axis(None)
-    if time in frame.index.names or (time not in labels and frame.index.dtype.kind not in "iuf"):
-        return forecast.rename_axis(time if time in frame.index.names else None)
-    return forecast.reset_index()

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from data_provider.errors import InputError
+from data_provider.errors import InputError, listing
 from data_provider.time_marks import time_marks
 from data_provider.windows import Batch
 from exp.exp_basic import Exp_Basic
@@ -85,6 +85,10 @@ def export(predictor: Predictor, levels: Sequence[float], path: Path) -> None:
     with staged(path.parent) as scratch:
         (scratch / path.name).write_bytes(content)
     print(f"Model: {path}. onnxruntime agrees to {error:.1g} standard deviations.")
+    mean, scale = exp.data.scaler.mean, exp.data.scaler.scale
+    if len(coarse := np.flatnonzero(np.spacing(np.abs(mean).astype(np.float32)) > 0.01 * scale)):
+        names = listing([columns[i] for i in coarse])
+        print(f"Note: float32 blurs the changes of {names}. Subtract its level, and train again.")
     for kind, ports in (("input", session.get_inputs()), ("output", session.get_outputs())):
         for port in ports:
             print(f"  {kind:<8}{port.name} [{', '.join(map(str, port.shape))}]")

@@ -9,13 +9,14 @@ import torch
 
 from data_provider.clock import stamps_at
 from data_provider.errors import InputError, listing
-from data_provider.reader.reading import match
+from data_provider.reader.reading import match, split_names
 from data_provider.splits import Borders
 from data_provider.table import Table
 from data_provider.timeline import Timeline
 from exp.config.resolve import resolve_stored
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals
+from exp.forecast.matching import as_trained, matched, reading_for
 from exp.output.checkpoint import Checkpoint
 
 
@@ -28,7 +29,7 @@ class Forecast(NamedTuple):
     notes: list[str]
 
     def of(self, columns: Sequence[str]) -> "Forecast":
-        names, missing = match(columns, self.values.columns)
+        names, missing = match(split_names(columns, self.values.columns), self.values.columns)
         if missing:
             known = listing(list(self.values.columns))
             raise InputError(f"the model does not forecast {listing(missing)}. It has {known}.")
@@ -50,7 +51,7 @@ class Predictor:
 
     def __init__(self, saved: Checkpoint, given: Mapping[str, Any]) -> None:
         self.saved, self.config = saved, resolve_stored({"use_gpu": False, **given}, saved.config)
-        self.reading = saved.reading_with(given)
+        self.reading = reading_for(saved, given)
 
     def intervals(self) -> Intervals:
         if intervals := self.saved.calibration():
@@ -71,7 +72,7 @@ class Predictor:
 
     def experiment(self, table: Table) -> Exp_Basic:
         """The trained model, with `table` as its data. No row is for training."""
-        data = self.saved.dataset(table, Borders(0, 0, len(table)))
+        data = as_trained(self.saved, table, Borders(0, 0, len(table)))
         exp = Exp_Basic(self.config, data, verbose=False)
         self.saved.restore(exp.model)
         exp.model.eval()
@@ -79,7 +80,7 @@ class Predictor:
 
     @torch.no_grad()
     def forecast(self, table: Table, levels: Sequence[float] = ()) -> Forecast:
-        (L, H), table = self.config.lengths, self.saved.fit_table(table)
+        (L, H), table = self.config.lengths, matched(self.saved, table)
         notes = [*table.notes, *_check_history(table, L)]
         exp = self.experiment(table)
         windows = exp.windows_in(slice(-L, None), ahead=H)
@@ -92,6 +93,7 @@ class Predictor:
             )
 
         names, index = table.columns[exp.targets], table.time.continued(slice(-L, None), H).index()
+        index = index.rename(f"{index.name}_") if index.name in names else index
         order = pd.Index(table.file_order).intersection(list(names), sort=False)
         mean, scale = exp.data.scaler.mean[exp.targets], exp.data.scaler.scale[exp.targets]
 

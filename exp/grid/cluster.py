@@ -20,7 +20,9 @@ from exp.data import absolute_location
 from exp.grid.plan import Job, Plan, source
 from exp.grid.worker import Outcome, Outcomes, Share, Worker
 from exp.output.atomic import staged
-from exp.output.records import CHECKPOINT, FILES, RECORD, RESULTS, log_result
+from exp.output.checkpoint_paths import CHECKPOINT, checkpoint_folder
+from exp.output.claim import claimed
+from exp.output.records import FILES, RECORD, RESULTS, log_result
 from exp.output.run_folder import replacing
 
 CONNECT_SECONDS = 10
@@ -95,11 +97,12 @@ def _run(job: Job, table: Table) -> tuple[Outcome, Files]:
 
 
 def _store(job: Job, files: Files) -> None:
-    with staged(Path(job.config.checkpoints, job.setting).expanduser()) as scratch:
-        (scratch / CHECKPOINT).write_bytes(files[CHECKPOINT])
-    record = json.loads(files[RECORD])
-    with replacing(RESULTS / job.setting, record) as scratch:
-        for name in (files.keys() & FILES) - {RECORD}:
-            (scratch / name).write_bytes(files[name])
+    folder, record = checkpoint_folder(job.config, job.setting), json.loads(files[RECORD])
+    with claimed(RESULTS / job.setting, folder):
+        with staged(folder) as scratch:
+            (scratch / CHECKPOINT).write_bytes(files[CHECKPOINT])
+        with replacing(RESULTS / job.setting, record) as scratch:
+            for name in (files.keys() & FILES) - {RECORD}:
+                (scratch / name).write_bytes(files[name])
     if not job.config.skip_test:
         log_result(record)

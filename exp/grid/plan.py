@@ -11,6 +11,7 @@ from exp.config.options import FILE_OPTIONS, Config, default_label
 from exp.data import complete, make_dataset, read_table
 from exp.grid.axes import Point
 from exp.output.atomic import check_writable
+from exp.output.checkpoint_paths import bookmark_paths
 from exp.output.records import RESULTS
 from exp.output.setting import setting_name
 from exp.report.runs import Run
@@ -37,6 +38,8 @@ class Job:
 
     def finished(self) -> Run | None:
         """The stored run of these options on this data, if this code made it and it is whole."""
+        if any(path.exists() for path in bookmark_paths(self.config, self.setting)):
+            return None  # it was stopped, and goes on
         try:
             run = Run.load(RESULTS / self.setting, self.label)
         except InputError:

@@ -10,6 +10,8 @@ import torch
 
 from exp.output.atomic import staged
 
+FOLDER = 0x10  # a flag that no checksum covers. With it, torch leaves a tensor unfilled.
+
 
 class Damaged(Exception):
     """The file is no whole archive of plain data."""
@@ -27,6 +29,7 @@ def read_archive(path: Path) -> dict[str, Any]:
         try:
             with zipfile.ZipFile(file) as archive:  # torch does not compare the checksums
                 is_whole = archive.testzip() is None
+                is_whole &= not any(entry.external_attr & FOLDER for entry in archive.infolist())
             file.seek(0)
             content = is_whole and torch.load(file, map_location="cpu", weights_only=True)
         except MemoryError:

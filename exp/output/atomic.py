@@ -1,23 +1,22 @@
-"""Files appear whole or not at all, and one run at a time writes to a run's folder."""
+"""Files appear whole or not at all."""
 
 import errno
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from data_provider.errors import InputError
 
-SCRATCH, LOCK = ".partial-", ".lock"
+SCRATCH = ".partial-"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` if the block ends well, or else vanish."""
-    with _naming_a_full_disk(folder):
+    with naming_a_full_disk(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         near = folder if folder.is_dir() else folder.parent  # the same disk, and writable
         with tempfile.TemporaryDirectory(dir=near, prefix=SCRATCH) as scratch:
@@ -33,39 +32,14 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Wait until no other process has `folder`, and clear what a killed one left in it."""
-    from filelock import FileLock, Timeout
-
-    new = [path for path in (folder, *folder.parents) if path == folder or not path.exists()]
-    lock = FileLock(folder / LOCK)
-    with _naming_a_full_disk(folder):
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            print(f"Another run with the same options is writing to {folder}. Waiting for it.")
-            lock.acquire()
-    try:
-        for scratch in folder.glob(f"{SCRATCH}*"):
-            shutil.rmtree(scratch, ignore_errors=True)
-        yield
-    finally:
-        with suppress(OSError):  # whoever waits for the lock notices, and makes it anew
-            (folder / LOCK).unlink()
-            for path in new:
-                path.rmdir()  # if nothing was written
-        lock.release()
-
-
-@contextmanager
-def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if error.errno not in NO_ROOM:
             raise
         reason = os.strerror(error.errno or 0)
-        advice = "Its earlier files are whole. Make room, and run the same command again"
+        advice = "What was there is whole. Make room, and run the same command again"
         raise OSError(error.errno, f"{reason}. {advice}", str(folder)) from error
 
 

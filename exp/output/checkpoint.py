@@ -1,7 +1,5 @@
 """A checkpoint: all that a forecast needs, as plain data that loads without running code."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,20 +7,15 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from data_provider.clock import BUSINESS_DAY
-from data_provider.dataset import Dataset
 from data_provider.errors import InputError
-from data_provider.reader.reading import Reading
 from data_provider.scaler import Scaler
-from data_provider.splits import Borders
-from data_provider.table import Table
-from exp.config.options import FILE_OPTIONS, OPTIONS
+from exp.config.options import OPTIONS
 from exp.data import absolute_location
 from exp.device import describe_environment, peak_memory
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals, calibrate
 from exp.output.archive import Damaged, read_archive, write_archive
-from exp.output.records import find_checkpoint
+from exp.output.checkpoint_paths import find_checkpoint
 from exp.training import team
 from exp.training.history import History
 
@@ -74,8 +67,8 @@ class Checkpoint:
         try:
             stored = read_archive(path)
             saved = cls(**_migrated(stored)) if stored["format_version"] <= FORMAT_VERSION else None
-            is_known = saved and all(map(_is_known, saved.config.items()))
-        except (Damaged, LookupError, TypeError, AttributeError) as error:
+            is_known = saved and saved._is_known()
+        except (Damaged, LookupError, TypeError, AttributeError, ValueError) as error:
             raise InputError(
                 f"{path} is damaged, or is not a graphmixer checkpoint. Train the model again."
             ) from error
@@ -83,39 +76,20 @@ class Checkpoint:
             raise InputError(f"{path} was written by a newer graphmixer. Upgrade to open it.")
         return saved
 
+    def _is_known(self) -> bool:
+        """Whether this release has its options. Parts that do not fit together raise an error."""
+        History(**self.history)
+        self.calibration()
+        sizes = {len(self.data["columns"]), len(self.units().mean), len(self.units().scale)}
+        if len(sizes) > 1 or not {"time_step", "utc"} <= self.data.keys():
+            raise Damaged
+        return all(map(_is_option, self.config.items()))
+
     def units(self) -> Scaler:
         return Scaler(*(np.array(self.scaler[key]) for key in ("mean", "scale")))
 
     def calibration(self) -> Intervals | None:
         return Intervals(**self.intervals) if self.intervals else None
-
-    def reading_with(self, given: Mapping[str, Any]) -> Reading:
-        """How to read another file for this model, with the flags `given` for that file."""
-        flags = {name: given[name] for name in FILE_OPTIONS if name in given}
-        earlier = self.reading | {"step": self.data["time_step"], "utc": self.data["utc"]}
-        return replace(Reading(**flags), columns=self.data["columns"], earlier=earlier)
-
-    def fit_table(self, table: Table) -> Table:
-        """`table` with the model's columns, if it keeps time as the training data did."""
-        step, time = self.data["time_step"], table.time
-        if step and (not time.step or (time.zone is not None) != self.data["utc"]):
-            raise InputError(
-                f"the checkpoint was trained on dates {'with' if self.data['utc'] else 'without'} "
-                f"a UTC offset. Give {table.name} a time column of the same kind."
-            )
-        found = time.step
-        if found == BUSINESS_DAY and self.reading.get("day_may_be_business_day"):
-            found = "1D"
-        if step not in (None, found):
-            raise _other_step(step, table.name, time.step)
-        counts = self.reading.get("count_step"), time.count_step
-        if counts[0] and counts[1] and not math.isclose(counts[0], counts[1], rel_tol=0.02):
-            raise _other_step(f"{counts[0]:g}", table.name, f"{counts[1]:g}")
-        return table.select(self.data["columns"])
-
-    def dataset(self, table: Table, borders: Borders) -> Dataset:
-        """A fitting table, with the model's scaling and clock."""
-        return Dataset(table, borders, self.units(), self.data["time_step"])
 
     def restore(self, model: torch.nn.Module) -> None:
         try:
@@ -137,19 +111,13 @@ def _learned(exp: Exp_Basic) -> dict[str, Any]:
 
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format_version"] == 1:
-        reading = {"date_format": stored["config"]["date_format"], "day_may_be_business_day": True}
+        # Its file was not put on a grid, and weekdays alone counted as days.
+        reading = {"date_format": stored["config"]["date_format"], "row_for_row": True}
         return stored | {"intervals": None, "reading": reading, "format_version": 2}
     return stored
 
 
-def _other_step(trained: object, file: str, found: object) -> InputError:
-    return InputError(
-        f"the checkpoint was trained with the time step {trained}, and that of {file} is {found}. "
-        "Resample the file."
-    )
-
-
-def _is_known(option: tuple[str, Any]) -> bool:
+def _is_option(option: tuple[str, Any]) -> bool:
     name, value = option
     return name in OPTIONS and (
         value is None or not OPTIONS[name].spec.choices or value in OPTIONS[name].spec.choices

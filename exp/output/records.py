@@ -1,15 +1,14 @@
-"""Where results and checkpoints lie, and how a run's record is read back."""
+"""Where results lie, and how a run's record is read back."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from data_provider.errors import InputError, listing
+from data_provider.errors import InputError
+from exp.output.atomic import naming_a_full_disk
 
 RESULTS = Path("results")
 REPORT = RESULTS / "report"
-CHECKPOINT = "checkpoint.pth"
-BOOKMARKS = ("resume.pth", "resume-refit.pth")  # beside it, until the command has ended
 LOG = Path("result_long_term_forecast.txt")
 RECORD, ERRORS, GRAPH, PLOTS = "metrics.json", "errors.npz", "graph.csv", "report.html"
 FILES = (RECORD, ERRORS, GRAPH, PLOTS, "metrics.npy", "pred.npy", "true.npy")
@@ -31,25 +30,6 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def find_checkpoint(path: Path) -> Path:
-    """From its file, its folder, or a folder that holds one run's folder."""
-    if (path := path.expanduser()).is_file():
-        return path
-    if not path.is_dir():
-        raise InputError(f"there is no checkpoint {path}. Training prints the path at its end.")
-    found = [*path.glob(CHECKPOINT)] or [*path.glob(f"[!.]*/{CHECKPOINT}")]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        newest = [str(f.parent) for f in sorted(found, key=lambda f: -f.stat().st_mtime)]
-        raise InputError(
-            f"{path} holds several runs. Name one, newest first: {listing(newest, 5)}."
-        )
-    if any(path.glob(BOOKMARKS[0])) or any(path.glob(f"*/{BOOKMARKS[0]}")):
-        raise InputError(f"the training in {path} has not ended. Its command goes on with it.")
-    raise InputError(f"there is no {CHECKPOINT} in {path}. Training prints the path at its end.")
-
-
 def figure(value: float, digits: int = 4, like: float | None = None) -> str:
     """An error for people to read, in the notation that suits `like`, or else itself."""
     size = abs(value if like is None else like)
@@ -63,6 +43,6 @@ def log_result(record: Record, *, once: bool = False) -> str:
     line = f"mse:{record['mse']}, mae:{record['mae']}, dtw:Not calculated"
     entry = f"{record['setting']}  \n{line}\n\n"
     if not (once and LOG.is_file() and entry in LOG.read_text("utf-8", "replace")):
-        with LOG.open("a", encoding="utf-8") as log:
+        with naming_a_full_disk(LOG), LOG.open("a", encoding="utf-8") as log:
             log.write(entry)
     return line

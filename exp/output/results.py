@@ -59,7 +59,7 @@ def _test(exp: Exp_Long_Term_Forecast, trained: Checkpoint, folder: Path) -> Rec
 
 def _record(exp: Exp_Long_Term_Forecast, setting: str, trained: Checkpoint) -> Record:
     history, data = History(**trained.history), exp.data.describe()
-    same_data = data["checksum"] == trained.data["checksum"]
+    same_data = all(data[key] == trained.data.get(key, 0) for key in ("checksum", "missing"))
     return {
         "format_version": FORMAT_VERSION,
         "setting": setting,

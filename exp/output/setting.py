@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from data_provider.registry import BENCHMARKS
 from exp.config.options import Config, deciding
@@ -29,10 +29,6 @@ def setting_name(config: Config, *checksums: str) -> str:
         digest[:10],
     )
     return "_".join(re.sub(r"[^\w-]+", "-", part, flags=re.ASCII)[:40] for part in parts if part)
-
-
-def checkpoint_folder(config: Config, checksum: str) -> Path:
-    return Path(config.checkpoints, setting_name(config, checksum)).expanduser()
 
 
 def _data_name(config: Config) -> str:

@@ -17,7 +17,18 @@ from exp.output.graph import Graph, read_graph
 from exp.output.records import ERRORS, GRAPH, RECORD, Record, read_record
 
 # Options that name a run or its task, and so tell no two models apart.
-NAMING = ("seed", "model_id", "des", "data", "target", "seq_len", "pred_len", "features", "inverse")
+NAMING: tuple[str, ...] = (
+    "seed",
+    "model_id",
+    "des",
+    "data",
+    "target",
+    "seq_len",
+    "pred_len",
+    "features",
+    "inverse",
+)
+NAMING += ("refit",)  # which comes after all that a result records
 
 
 class Setup(NamedTuple):

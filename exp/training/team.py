@@ -71,7 +71,10 @@ def gathered(value: T) -> list[T]:
 
 
 def from_leader(value: T) -> T:
-    return gathered(value)[0]
+    box = [value]
+    if size() > 1:
+        distributed.broadcast_object_list(box, src=0)
+    return box[0]
 
 
 def check_same(checksum: str, device: torch.device) -> None:

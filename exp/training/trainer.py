@@ -13,7 +13,7 @@ from torch import Tensor
 from data_provider.errors import InputError
 from exp.device import random_state, set_random_state
 from exp.exp_basic import Exp_Basic
-from exp.metrics import without_missing
+from exp.metrics import observed_shares, without_missing
 from exp.training import team
 from exp.training.average import Average
 from exp.training.bookmark import Bookmark, State
@@ -35,6 +35,7 @@ class Trainer:
         self.starts = torch.from_numpy(
             exp.data.scored_starts(rows, *exp.config.lengths, exp.targets)
         )
+        self.shares = observed_shares(self.windows, exp.targets)
         state = team.from_leader(bookmark and bookmark.read())
         self.bfloat16 = state["bfloat16"] if state else wants_bfloat16(exp, self._try_step)
         if self.bfloat16:
@@ -94,6 +95,8 @@ class Trainer:
             own = team.own_part(batch)
             # A process that got no window still takes the step, with no weight.
             loss = self._loss(self.model, own if len(own) else batch[:1], self.bfloat16)
+            if self.shares is not None:  # a mean over the targets that are there
+                loss = loss / self.shares[batch].mean()
             weight = len(own) * team.size() / len(batch)
             with checkout_errors(self.config, in_backward=True):
                 (loss if weight == 1 else loss * weight).backward()
@@ -108,10 +111,9 @@ class Trainer:
         batch, device = self.windows.batch(starts), self.exp.device.type
         with torch.autocast(device, torch.bfloat16) if bfloat16 else nullcontext():
             forecast, target = self.exp.forecast(batch, model)
-        if self.windows.truth is None:
-            return LOSSES[self.config.loss](forecast, target)
-        share = (~target.isnan()).sum().clamp(min=1) / target.numel()
-        return LOSSES[self.config.loss](*without_missing(forecast, target)) / share
+        if self.windows.truth is not None:
+            forecast, target = without_missing(forecast, target)
+        return LOSSES[self.config.loss](forecast, target)
 
     def _try_step(self, model: torch.nn.Module, bfloat16: bool) -> None:
         count = min(math.ceil(self.config.batch_size / team.size()), len(self.windows))

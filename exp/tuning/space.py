@@ -5,12 +5,23 @@ from typing import Any, NamedTuple
 
 from data_provider.errors import InputError
 from exp.config.declaration import AUTO, Option
+from exp.config.options import FILE_OPTIONS
 from exp.config.presets import PRESETS
 from exp.config.yaml_file import open_yaml, option_named
 
 DEFAULT_SPACE = PRESETS / "search.yaml"
 # These change what is forecast, or would choose a lucky seed.
-FIXED = ("model", "data", "date_format", "features", "target", "pred_len", "inverse", "seed")
+FIXED = (
+    "model",
+    "data",
+    *FILE_OPTIONS,
+    "features",
+    "target",
+    "pred_len",
+    "inverse",
+    "refit",
+    "seed",
+)
 
 
 class Range(NamedTuple):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from data_provider.download import checksum
 from exp.config import presets
 from exp.output.checkpoint import FORMAT_VERSION
 
@@ -66,12 +67,12 @@ def test_another_file_gets_the_stored_scaler_columns_by_name_and_its_own_folder(
 
     frame.drop(columns="heat").to_csv("other.csv", index=False)
     assert "no channel heat" in retest(run.checkpoint, "--data_path", "other.csv").error
-    for other_time in (
-        frame.drop(columns="when"),
-        frame.assign(when=frame.when.dt.tz_localize("UTC")),
+    for other_time, message in (
+        (frame.drop(columns="when"), "trained on dates. Give"),
+        (frame.assign(when=frame.when.dt.tz_localize("UTC")), "without a UTC offset"),
     ):
         other_time.to_csv("other.csv", index=False)
-        assert "without a UTC offset" in retest(run.checkpoint, "--data_path", "other.csv").error
+        assert message in retest(run.checkpoint, "--data_path", "other.csv").error
     frame[::2].to_csv("other.csv", index=False)
     assert "time step 1h" in retest(run.checkpoint, "--data_path", "other.csv").error
 
@@ -93,10 +94,12 @@ def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train
     content, stored = path.read_bytes(), torch.load(path, weights_only=True)
     weights = content.index(stored["state_dict"]["linear_path.weight"].numpy().tobytes())
     one_bit = content[:weights] + bytes([content[weights] ^ 1]) + content[weights + 1 :]
-    for damaged in (content[: len(content) // 2], b"", b"text", one_bit):
+    flags = content.rindex(b"archive/data/0") - 8  # of its entry in the archive's directory
+    as_folder = content[:flags] + b"\x10" + content[flags + 1 :]
+    for damaged in (content[: len(content) // 2], b"", b"text", one_bit, as_folder):
         path.write_bytes(damaged)
         assert "is damaged" in retest(path).error
-    for foreign in (stored["state_dict"], stored | {"history": Trap()}):
+    for foreign in (stored["state_dict"], stored | {"scaler": {}}, stored | {"history": Trap()}):
         torch.save(foreign, path)
         assert "not a graphmixer checkpoint" in retest(path).error
     assert not Path("sprung").exists()
@@ -148,3 +151,20 @@ def test_format_1_called_business_days_a_day(cli, frame):
     assert (
         cli("--is_training", 0, "--checkpoint", "daily.pth", "--data_path", "days.csv").status == 0
     )
+
+
+def test_format_1_is_tested_on_its_own_file_as_that_was_read_then(retest, frame):
+    """Without a grid and without markers, so that the stored result still holds."""
+    frame.loc[100, "heat"] = -9999
+    frame.loc[:300, "when"] -= pd.Timedelta("2D")
+    frame[::-1].to_csv("gaps.csv", index=False)
+    stored = torch.load(STORED / "format1.pth")
+    torch.save(
+        stored | {"data": stored["data"] | {"checksum": checksum(Path("gaps.csv"))}}, "own.pth"
+    )
+    read = [
+        retest(path, "--data_path", "gaps.csv").record
+        for path in ("own.pth", STORED / "format1.pth")
+    ]
+    assert [(r["data"]["rows"], r["data"]["missing"]) for r in read] == [(600, 0), (648, 145)]
+    assert read[0]["mse"] == read[1]["mse"]

@@ -72,7 +72,7 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
     first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
     assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
     assert_close(first.pop("intervals"), second.pop("intervals"), atol=0, rtol=0)
-    for key in ("checksum", "rows", "missing"):
+    for key in ("checksum", "rows", "missing", "last_stamp"):
         assert first["data"].pop(key) != second["data"].pop(key)
     for stored in (first, second):
         del stored["history"]["seconds"], stored["environment"]["peak_memory"]

@@ -81,6 +81,36 @@ SPELLINGS = {
     ),
     "percent signs": lambda f: text(f.assign(heat=f.heat.map("{}%".format))),
     "units below the names": lambda f: text(f).replace("load\n", "load\n,l/s,°C,kW\n"),
+    "a logger's four lines of headings": lambda f: (
+        '"TOA5","Roof","CR1000","1234","Std.22","CPU:a.CR1"\n'
+        + text(f.rename(columns={"when": "TIMESTAMP"})).replace(
+            "load\n", 'load\nTS,m3/h,1/min,kW\n"","Avg","Avg","Smp"\n'
+        )
+    ),
+    "a preamble with numbers": lambda f: (
+        "lat,lon,height,offset,zone\n52.5,13.4,38,0,GMT\n\n"
+        + text(f.rename(columns={"when": "time"}))
+    ),
+    "a long preamble": lambda f: "# remark\n" * 70 + text(f),
+    "a title as wide as the table": lambda f: "Plant 7,Berlin,2023,hourly\n" + text(f),
+    "negative numbers in brackets": lambda f: text(f.assign(load=(-f.load).map("({})".format))),
+    "dates as in e-mail": lambda f: text(f[::-1], date_format="%a, %d %b %Y %H:%M:%S GMT"),
+    "dates as in C": lambda f: text(f, date_format="%a %b %d %H:%M:%S %Y"),
+    "a zone's name": lambda f: text(f, date_format="%Y-%m-%d %H:%M CET"),
+    "midnight as 24:00": lambda f: text(
+        f.assign(
+            when=(f.when - pd.Timedelta("1h")).dt.strftime("%Y-%m-%d ")
+            + ((f.when.dt.hour - 1) % 24 + 1).map("{}:00".format)
+        )
+    ),
+    "a version and a stamp of loading": lambda f: text(
+        f.drop(columns="when").assign(
+            firmware="1.2.3",
+            loaded=f.when + pd.Timedelta("9D"),
+            date=f.when.dt.date,
+            hr=f.when.dt.hour,
+        )
+    ),
     "a column of text": lambda f: text(f.assign(remark="ok; checked", day=f.when.dt.day_name())),
     "a row counter of any name": lambda f: text(f.assign(line=f.index + 4711)),
     "shuffled rows": lambda f: text(f.sample(frac=1, random_state=0)),
@@ -113,7 +143,7 @@ def test_a_count_of_time_is_left_out_and_a_rising_or_falling_measurement_is_not(
     table = read("time (s),T,time_to_failure,step\n0.0,1,9,5\n0.5,2,8,3\n1.1,3,7,4\n")
     assert table.columns == ("T", "time_to_failure", "step")
     assert table.values[0].tolist() == [1, 9, 5]
-    assert table.notes == ("left out, as a count of rows or of time: time (s)",)
+    assert table.notes == ("no channel, as a count of rows or of time: time (s)",)
 
 
 @pytest.mark.parametrize("index", ["when", None])
@@ -172,7 +202,49 @@ def test_calendar_steps_are_regular_and_go_on_as_the_calendar_does(freq, zone):
     rows = pd.DataFrame({"day": dates[:130].tz_localize(zone), "a": 0.5}).drop(index=20)
     table = read(text(rows))
     assert np.flatnonzero(np.isnan(table.values)).tolist() == [20]
-    assert table.time.continued(slice(None), 10).index().equals(dates)
+    assert table.time.continued(slice(None), 10).index().tz_localize(None).equals(dates)
+
+
+@pytest.mark.parametrize(
+    "form", ["%b %Y", "%B %Y", "%b-%y", "%m/%Y", "%Y.%m", "%d %b %y", "%m/%d/%y", "Q"]
+)
+def test_months_and_quarters_are_read_in_their_own_century(form):
+    dates = pd.date_range("1955-01-01", "2020-01-01", freq="QS" if form == "Q" else "MS")
+    cells = dates.to_period().astype(str) if form == "Q" else dates.strftime(form)
+    assert read(text(pd.DataFrame({"month": cells, "a": 0.5}))).time.index().equals(dates)
+
+
+def test_a_measurement_is_no_part_of_the_time(frame):
+    rows = frame.assign(when=pd.date_range("2020-01-01", periods=600), hr=frame.index % 9)
+    rows = rows.assign(
+        bedtime=frame.when.dt.time, index=frame.flow, lifetime_bytes=1e9 + frame.flow
+    )
+    table = read(text(rows))
+    assert table.columns[3:] == ("hr", "index", "lifetime_bytes")
+    assert table.time.index().equals(pd.DatetimeIndex(rows.when))
+    hours = frame.assign(when=frame.when.dt.date, hour=frame.when.dt.hour, min=frame.heat)
+    assert read(text(hours)).columns[-1] == "min"
+
+
+FRAMES = {
+    "small integers": lambda f: f.assign(when=f.when.dt.date, hour=f.when.dt.hour.astype("int8")),
+    "a duration": lambda f: f.assign(when=f.when.dt.normalize(), t=f.when - f.when.dt.normalize()),
+    "objects": lambda f: f.assign(when=f.when.dt.date, hour=f.when.dt.hour).astype(object),
+    "text": lambda f: f.assign(when=f.when.dt.date, hour=f.when.dt.hour).astype(str),
+    "Arrow types": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+    "nullable types": lambda f: f.convert_dtypes(),
+    "periods": lambda f: f.set_index("when").to_period(),
+    "the time twice": lambda f: f.set_index("when", drop=False),
+    "lists": lambda f: f.assign(tags=[["a"]] * 600),
+    "two levels": lambda f: f.melt("when").set_index(["variable", "when"]),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_a_dataframe_of_any_types_reads_as_the_clean_file(frame, kind):
+    table = read_frame(FRAMES[kind](frame), Reading())
+    np.testing.assert_array_equal(table.time.stamps, frame.when)
+    same(table, frame.drop(columns="when"))
 
 
 def test_a_gap_in_a_count_of_time_gets_rows_too():
@@ -236,14 +308,18 @@ def test_stacked_series_become_channels(stacked, frame, order):
 
 def test_series_that_two_columns_name_become_channels(stacked):
     both = pd.concat([stacked.assign(item_id=1), stacked.assign(item_id=2)]).drop(columns="heat")
+    both["sale"] = np.where(both.index % 3, "no", "yes")
     assert read(text(both)).columns == ("1_north", "1_south", "2_north", "2_south")
 
 
 def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
     late = stacked.when + pd.to_timedelta(30 * (stacked.place == "south"), "min")
     coded = stacked.assign(place=(stacked.place == "south") * 1)
+    far = stacked.assign(when=late, heat=stacked.heat + 50 * (stacked.place == "south"))
     for rows in (
         coded,
+        coded[:700],
+        far.assign(flow=far.heat).sort_values("when"),
         stacked.drop(columns="when"),
         stacked.assign(when=late),
         stacked.assign(when=late)[100:].sort_values("when").rename(columns={"place": "site"}),
@@ -267,6 +343,9 @@ def test_time_column_names_the_time_or_switches_it_off(frame):
     np.testing.assert_array_equal(
         read(content, time_column=["when", "slot"]).time.stamps, frame.when
     )
+    parts = {"J": 2023, "M": 3, "D": frame.when.dt.day, "S": frame.when.dt.hour}
+    table = read(text(frame.assign(**parts, when="?!")), time_column=list(parts))
+    np.testing.assert_array_equal(table.time.stamps, frame.when)
     assert read(text(frame), time_column=["none"]).time.stamps is None
     with pytest.raises(InputError, match=r"no column wen\. Did you mean when"):
         read(content, time_column=["wen"])
@@ -329,7 +408,11 @@ def test_date_format_settles_day_or_month_first():
         ("a,b\n1,2\n,\n3,4\n", "line 3 is empty"),
         ("a,b\n1.5e-05,1\n2,2\noops,3\n", "line 4: column 'a' holds 'oops'"),
         (",a\n10,1\n30,2\n20,3\n40,3\n", "line 4: .* out of order"),
-        ("date,a\nJan-90,1\nFeb-90,2\n", "--date_format"),
+        ("date,a\n1990 week 1,1\n1990 week 2,2\n", "--date_format"),
+        (
+            "a\tb\n" + "".join(f"{n:,}\t1\n" for n in range(500, 1100)).replace(",", "."),
+            "--decimal",
+        ),
         ("year,month,a\n2020,12,1\n2020,13,1\n", "line 3: year, month make no date"),
         ("a,a\n1,2\n", "repeats the column name a"),
         ("1.5,2.5\n3.5,4.5\n", "no header"),

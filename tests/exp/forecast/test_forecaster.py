@@ -118,6 +118,23 @@ def test_the_forecast_has_the_time_and_the_labels_where_the_input_has_them(frame
     assert_allclose(model.fit(numbered.to_numpy()).predict(numbered.to_numpy()), forecast)
 
 
+@pytest.mark.filterwarnings("ignore:.*a count of")
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(1000, 2224, 2),
+        pd.period_range("1970-01", periods=612, freq="M"),
+        pd.timedelta_range(0, periods=612, freq="500ms"),
+        pd.Index(np.arange(612) / 4, name="elapsed"),
+        pd.date_range("2022-08-03", periods=612, tz="Europe/Berlin", name="day"),
+    ],
+)
+def test_any_index_goes_on(frame, index):
+    rows = frame[["heat"]].rename(columns={"heat": "row"}).set_axis(index[:600])
+    forecast = Forecaster(**TINY, model="Naive").fit(rows).predict(rows.tail(24))
+    assert list(forecast.index) == list(index[600:]) and forecast.index.name == index.name
+
+
 def test_what_was_done_to_the_data_is_a_warning_or_is_printed(frame, capsys):
     frame = frame.assign(remark="fine")
     with pytest.warns(UserWarning, match="left out, as text: remark"):

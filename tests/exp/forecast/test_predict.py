@@ -68,14 +68,39 @@ def test_the_cycle_follows_the_stamps_and_not_the_rows(train, predict, frame):
 
 
 def test_what_training_settled_holds_for_a_file_too_short_to_settle_it(train, predict, frame, csv):
-    frame.loc[100, ["flow", "heat"]] = 0, 9999
+    frame.loc[100:105, ["flow", "heat"]] = 0, -200
     frame.to_csv(csv, index=False, date_format="%d/%m/%Y %H:%M")
     checkpoint = train("--na_values", 0).checkpoint
     day = frame[24:48].copy()
-    day.loc[47, "flow"], day.loc[25:, "heat"] = 0, 9999
+    day.loc[47, ["flow", "load"]], day.loc[25:, "heat"] = (0, -200), -200
     found = predict(checkpoint, day, date_format="%d/%m/%Y %H:%M").forecast
     assert found.index[0] == "2023-03-03 00:00:00"
-    assert_allclose(found, predict(checkpoint, day.replace([0, 9999], np.nan)).forecast)
+    assert_allclose(found, predict(checkpoint, day.replace([0, -200], np.nan)).forecast)
+
+
+def test_the_decimal_mark_of_training_settles_a_point_in_thousands(train, predict, frame, csv):
+    frame = frame.assign(flow=frame.flow.map("{:,.0f}".format).str.replace(",", "."))[
+        ["when", "flow"]
+    ]
+    frame.to_csv(csv, index=False, sep=";")
+    checkpoint = train("--model", "Naive", "--decimal", ",").checkpoint
+    for rows in (frame[:31], frame[:31].assign(flow=frame.flow[30])):
+        assert_allclose(predict(checkpoint, rows, sep=";").forecast, 1000 * float(frame.flow[30]))
+
+
+def test_a_refit_is_tested_only_on_newer_rows(train, cli, frame):
+    retest = (
+        "--is_training",
+        0,
+        "--checkpoint",
+        train("--refit").checkpoint,
+        "--data_path",
+        "new.csv",
+    )
+    frame.assign(when=frame.when + pd.Timedelta("1D")).to_csv("new.csv", index=False)
+    assert "these test rows too" in cli(*retest).error
+    frame.assign(when=frame.when + pd.Timedelta("5D")).to_csv("new.csv", index=False)
+    assert cli(*retest).status == 0
 
 
 def test_one_target_is_forecast_alone(train, predict, frame):
@@ -94,6 +119,11 @@ def test_one_target_is_forecast_alone(train, predict, frame):
             pd.date_range(end="2024-04-01", periods=600, freq="h", tz="Europe/Berlin"),
             "2024-04-01 01:00:00+02:00",
             "2024-04-01 12:00:00+02:00",
+        ),
+        (
+            pd.date_range(end="2024-04-01", periods=600, freq="6h").tz_localize("Europe/Berlin"),
+            "2024-04-01 06:00:00+02:00",
+            "2024-04-04 00:00:00+02:00",
         ),
         (np.arange(600) / 2, 300, 305.5),
         (None, 600, 611),
@@ -163,7 +193,7 @@ def test_a_refit_learns_from_the_newest_rows_and_keeps_an_honest_test(
         for run in (plain, refit)
     ]
     assert_allclose(*widths, rtol=1e-3)
-    assert "on its test rows too" in cli("--is_training", 0, "--checkpoint", refit.checkpoint).error
+    assert "these test rows too" in cli("--is_training", 0, "--checkpoint", refit.checkpoint).error
 
 
 def test_bad_input_is_refused_and_nothing_is_written(train, predict, frame):

@@ -18,7 +18,7 @@ from exp.output.checkpoint import Checkpoint
 from exp.training.optimizer import Adam
 
 TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --init random --no_plots"
-TINY += " --train_epochs 6 --batch_size 16"
+TINY += " --train_epochs 12 --patience 12 --batch_size 16"
 
 
 def outcome():
@@ -118,6 +118,16 @@ def test_a_damaged_bookmark_or_one_of_other_code_is_not_used(train, monkeypatch,
     assert_close(run.weights, weights, atol=0, rtol=0)
 
 
+def test_a_grid_goes_on_with_a_stopped_repeat_of_a_finished_run(train, compare, monkeypatch):
+    flags = ("--model", "DLinear", "--preset", "none", "--train_epochs", 1, "--batch_size", 64)
+    train(*flags, "--refit")
+    assert "1 reused" in compare(*flags, "--refit").out
+    interrupt(monkeypatch, Adam, "step", 9)
+    assert train(*flags, "--refit").status == 130
+    assert "0 reused" in compare(*flags, "--refit").out
+    assert [path.name for path in Path().glob("checkpoints/*/*")] == ["checkpoint.pth"]
+
+
 @pytest.fixture
 def start(root, csv):
     command = [sys.executable, root / "run.py", "--data_path", csv, *TINY.split()]
@@ -133,7 +143,7 @@ def test_killed_at_random_moments_it_ends_as_an_unbroken_run(start, elsewhere):
     for cue in ("Epoch 1/", "Epoch", "Epoch"):
         with start() as run:
             if any(line.startswith(cue) for line in run.stdout):
-                time.sleep(moments.uniform(0, 0.08))
+                time.sleep(moments.uniform(0, 0.05))
             run.kill()
     assert "Going on after epoch" in start().communicate()[0]
     assert outcome() == unbroken

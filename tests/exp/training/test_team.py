@@ -23,7 +23,8 @@ def torchrun(process, root, csv):
     )
 
 
-def test_two_processes_train_what_one_does_and_write_once(torchrun, train):
+def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame, csv):
+    frame.assign(heat=frame.heat.where(frame.index % 100 < 60)).to_csv(csv, index=False)
     # 385 windows in batches of 3: the shares differ, and in the last batch one is empty.
     flags = ("--batch_size", 3, "--dropout", 0, "--e_layers", 2, "--no_use_gpu", "--loss", "MSE")
     flags += ("--learning_rate", 1e-3, "--graph_lr", 1e-3)

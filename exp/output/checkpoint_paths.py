@@ -1,0 +1,36 @@
+"""Where a run's checkpoint and bookmarks lie."""
+
+from pathlib import Path
+
+from data_provider.errors import InputError, listing
+from exp.config.options import Config
+
+CHECKPOINT = "checkpoint.pth"
+BOOKMARKS = ("resume.pth", "resume-refit.pth")  # beside it, until the command has ended
+
+
+def checkpoint_folder(config: Config, setting: str) -> Path:
+    return Path(config.checkpoints, setting).expanduser()
+
+
+def bookmark_paths(config: Config, setting: str) -> list[Path]:
+    return [checkpoint_folder(config, setting) / name for name in BOOKMARKS]
+
+
+def find_checkpoint(path: Path) -> Path:
+    """From its file, its folder, or a folder that holds one run's folder."""
+    if (path := path.expanduser()).is_file():
+        return path
+    if not path.is_dir():
+        raise InputError(f"there is no checkpoint {path}. Training prints the path at its end.")
+    found = [*path.glob(CHECKPOINT)] or [*path.glob(f"[!.]*/{CHECKPOINT}")]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        newest = [str(f.parent) for f in sorted(found, key=lambda f: -f.stat().st_mtime)]
+        raise InputError(
+            f"{path} holds several runs. Name one, newest first: {listing(newest, 5)}."
+        )
+    if any(path.glob(BOOKMARKS[0])) or any(path.glob(f"*/{BOOKMARKS[0]}")):
+        raise InputError(f"the training in {path} has not ended. Its command goes on with it.")
+    raise InputError(f"there is no {CHECKPOINT} in {path}. Training prints the path at its end.")
