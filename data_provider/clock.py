@@ -123,9 +123,8 @@ def _usual(steps: Integers, median: int) -> int:
             return int(length)
     near = steps[np.abs(steps - median) <= median / 2]
     mean, slack = near.mean(), 0.005 * median + 2 * near.std() / len(near) ** 0.5
-    # No finer than the stamps themselves.
-    units = [size for size in UNITS.values() if size > np.gcd.reduce(lengths) / 10]
-    rounded = [max(round(mean / size), 1) * size for size in units] or [median]
+    units = UNITS.values() if (lengths % DAY).any() else [DAY]  # dates stay dates
+    rounded = [max(round(mean / size), 1) * size for size in units]
     return next((length for length in rounded if abs(length - mean) <= slack), rounded[-1])
 
 

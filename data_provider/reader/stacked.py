@@ -7,7 +7,7 @@ import pandas as pd
 
 from data_provider.errors import InputError, listing
 from data_provider.reader.reading import Reading, Sheet
-from data_provider.reader.time_column import Time
+from data_provider.reader.time_column import TIME_NAME, Time
 
 ID = re.compile(r"(?i:(.*[ _-])?id)|.*[a-z]I[dD]")
 SERIES = re.compile(
@@ -49,19 +49,28 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
         free = (name for name in dict.fromkeys(names) if not reading.asks_for(name))
         return [name for name in free if 2 <= frame[name].nunique() <= len(frame) / 2]
 
-    candidates = labels([*named, *texts])
+    # A unit may be a machine, but in a long table it only goes with the name of what is measured.
+    candidates = sorted(labels([*named, *texts]), key=lambda name: name.lower() == "unit")
     if time is not None and time.instants.duplicated().mean() > LEAST_REPEATS:
         if found := _explaining(frame[candidates], time.instants):
             return found
         for name in labels(list(frame.columns[:SAMPLED_COLUMNS])):
-            if _explaining(frame[[name]], time.instants):
+            if not TIME_NAME.fullmatch(name) and _explaining(frame[[name]], time.instants):
                 raise _unclear(sheet, name)
     dates = time.values if time is not None and time.is_dated else None
     for name in candidates:
-        if name in texts or ID.fullmatch(name):
-            codes = pd.Series(pd.factorize(frame[name], use_na_sentinel=False)[0], frame.index)
-            if _takes_turns(codes, frame, dates, is_named=name in named):
-                raise _unclear(sheet, name)
+        codes = pd.Series(pd.factorize(frame[name], use_na_sentinel=False)[0], frame.index)
+        if codes.value_counts().quantile(0.5, "lower") < LEAST_ROWS:
+            continue
+        changes = codes.diff().iloc[1:] != 0
+        # Series whose stamps differ come in one block each, or take turns.
+        in_blocks = changes.sum() == codes.max() and (name in named or dates is None)
+        is_id = name in named and (name in texts or ID.fullmatch(name))
+        if in_blocks or (
+            changes.mean() > 0.3
+            and (is_id or _keeps_levels(codes, frame.drop(columns=name), dates))
+        ):
+            raise _unclear(sheet, name)
     return []
 
 
@@ -92,22 +101,12 @@ def _explaining(labels: pd.DataFrame, time: pd.Series) -> list[str]:
     return names if is_few and is_shared.mean() > 0.5 else []
 
 
-def _takes_turns(
-    codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None, *, is_named: bool
-) -> bool:
-    """Whether the labels behave as those of series whose stamps differ."""
-    if codes.value_counts().iloc[1] < LEAST_ROWS:
-        return False
-    changes = codes.diff().iloc[1:] != 0
-    if changes.sum() == codes.max():  # each has one block of rows
-        return is_named or dates is None
-    if changes.mean() < 0.3 or is_named:
-        return bool(changes.mean() >= 0.3)
+def _keeps_levels(codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None) -> bool:
+    """Whether a row is much more like the last one with its label than like the row before it."""
     if dates is not None:  # a weekday, a shift or a tariff
         by_hour = codes.groupby([dates.dt.dayofweek, dates.dt.hour])
         if (by_hour.transform("median") == codes).mean() > 0.9:
             return False
-    # A row is then much more like its label's last than like the row before it.
     values = frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)
     within, across = (steps.abs().mean() for steps in (values.groupby(codes).diff(), values.diff()))
     return bool((within / across).median() < 0.5)

@@ -76,15 +76,16 @@ def _find(sheet: Sheet, reading: Reading) -> tuple[list[str], list[str]]:
     finer = clocks[:1] or date_parts.in_order(parts, date_parts.SECONDS)
     dated = [str(name) for name, kind in frame.dtypes.items() if kind.kind == "M"]
     dated += [name for name, cell in texts.items() if name not in clocks and dates.is_date(cell)]
-    if not dated and len(day := date_parts.in_order(parts, date_parts.DAY)) > 1:
+    day = date_parts.in_order(parts, date_parts.DAY)
+    if len(day) > 1 and all(frame[name].nunique() == 1 for name in dated):
         return day, finer
     dated += [name for name in frame.columns if _holds_numbered_dates(name, frame, reading)]
-    if dated:  # the date that the hours go with, or else the one that fewest rows share
-
-        def rank(name: str) -> tuple[bool, int]:
-            return bool(finer and TIME_NAME.fullmatch(name)), frame[name].iloc[:SAMPLE].nunique()
-
-        return [max(dated, key=rank)], finer
+    if dated:  # one that changes and is named as the time, or else the one that fewest rows share
+        counts = {name: frame[name].iloc[:SAMPLE].nunique() for name in dated}
+        ranks = {
+            n: (count > 1 and bool(TIME_NAME.fullmatch(n)), count) for n, count in counts.items()
+        }
+        return [max(dated, key=ranks.__getitem__)], finer
     # These are read to say what is wrong with them, or in the user's format.
     dated = [name for name, cell in texts.items() if DATE_LIKE.match(cell) and name not in clocks]
     dated += filter(TIME_NAME.fullmatch, texts)

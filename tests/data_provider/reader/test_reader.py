@@ -319,6 +319,7 @@ def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
     for rows in (
         coded,
         coded[:700],
+        coded.drop(columns="when").rename(columns={"place": "unit"}),
         far.assign(flow=far.heat).sort_values("when"),
         stacked.drop(columns="when"),
         stacked.assign(when=late),
