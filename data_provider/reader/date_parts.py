@@ -13,7 +13,7 @@ NAMES = {
     "year": "(?i:year|yr|#?yy|yyyy|jahr)",
     "month": "(?i:month|mo|mon|mnth|monat)|MM",
     "day": "(?i:day|dy|dd|tag)",
-    "hour": "(?i:hour|hr|hh|he|hour[ _]?(ending|of[ _]?day)|time|hhmm|stunde|heure|hora|uhrzeit)",
+    "hour": "(?i:(hour|hr)([ _]?(end(ing)?|of.?day))?|hh|he|time|hhmm|stunde|heure|hora|uhrzeit)",
     "minute": "(?i:minute|min|mi)|mm",
     "second": "(?i:second|sec|ss)",
 }

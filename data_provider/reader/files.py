@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -81,7 +82,10 @@ def _csv(
         check_size(name, rows, len(layout.names))
         frame = _parse(path or io.BytesIO(content), encoding, layout, as_text)
     except (pd.errors.ParserError, csv.Error) as error:
-        raise _irregular(name, str(error).strip()) from None
+        too_long = re.search(r"fields in (line \d+)", str(error))  # its counts include the spare
+        raise _irregular(
+            name, f"{too_long[1]} is too long" if too_long else str(error).strip()
+        ) from None
 
     frame.index = pd.RangeIndex(len(frame), name="line") + layout.skipped + 1
     if (is_long := frame.iloc[:, -1].notna()).any():

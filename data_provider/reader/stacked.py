@@ -77,7 +77,8 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
 def _unclear(sheet: Sheet, name: str) -> InputError:
     return sheet.refusal(
         f"column {name!r} seems to tell several series apart. If so, add --id_column {name!r}. "
-        "If the rows are one series, add --id_column none."
+        "If it is the hour, name it after the date in --time_column. If the rows are one series, "
+        "add --id_column none."
     )
 
 
