@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def sources(root: Path, *modules: str) -> dict[str, str]:
 @cache
 def _imports(text: str, package: tuple[str, ...]) -> list[str]:
     modules = []
-    for node in ast.walk(ast.parse(text)):
+    for node in _statements(ast.parse(text)):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -59,3 +59,11 @@ def _imports(text: str, package: tuple[str, ...]) -> list[str]:
             if module := ".".join([*parts, *filter(None, [node.module])]):
                 modules += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return modules
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Most of a tree is expressions, and no import stands in one."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)

@@ -43,14 +43,17 @@ def split_offsets(text: pd.Series, sheet: Sheet) -> tuple[pd.Series, pd.Series |
     if not any(map(OFFSET.fullmatch, ends)):
         is_named = any(re.search(ZONE_NAME, cell) for cell in ends)
         return text.str.replace(ZONE_NAME, r"\1", regex=True) if is_named else text, None
-    parts = text.str.extract(f"^{OFFSET.pattern}$")
-    if (lacks := parts[1].isna()).any():
+    local, written = (
+        text.str.replace(f"^{OFFSET.pattern}$", g, regex=True) for g in (r"\1", r"\2")
+    )
+    if (lacks := local == text).any():
         raise sheet.refusal(
             f"the time in column {text.name!r} has no UTC offset, unlike others. Add it.", lacks
         )
-    zones = {z: re.sub("[A-Z]", "", z) or "Z" for z in parts[1].unique()}
-    offsets = {z: pd.Timestamp(f"2000-01-01T00:00{zone}").utcoffset() for z, zone in zones.items()}
-    return parts[0].rename(str(text.name)), pd.to_timedelta(parts[1].map(offsets))
+    codes, zones = pd.factorize(written)
+    plain = (re.sub("[A-Z]", "", zone) or "Z" for zone in zones)
+    offsets = pd.TimedeltaIndex([pd.Timestamp(f"2000-01-01T00:00{z}").utcoffset() for z in plain])
+    return local, pd.Series(offsets[codes], text.index)
 
 
 def from_text(text: pd.Series, sheet: Sheet, reading: Reading) -> pd.Series:

@@ -31,7 +31,7 @@ from exp.sources import code_version
 
 # A fork server imports the libraries once, and each run then starts in milliseconds.
 PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-LIBRARIES = ["pandas", "torch"]
+LIBRARIES = ["bs4", "filelock", "pandas", "torch", "tqdm", "yaml"]
 
 
 class Share(NamedTuple):

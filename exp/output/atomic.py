@@ -40,7 +40,8 @@ def naming_a_full_disk(folder: Path) -> Iterator[None]:
             raise
         reason = os.strerror(error.errno or 0)
         advice = "What was there is whole. Make room, and run the same command again"
-        raise OSError(error.errno, f"{reason}. {advice}", str(folder)) from error
+        place = str(folder if folder.name else folder.absolute())
+        raise OSError(error.errno, f"{reason}. {advice}", place) from error
 
 
 def check_writable(folder: Path) -> None:
