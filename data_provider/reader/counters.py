@@ -28,15 +28,21 @@ def named_counters(sheet: Sheet, reading: Reading) -> list[str]:
     ]
 
 
-def row_counters(numbers: pd.DataFrame, reading: Reading) -> list[str]:
-    """Columns of any name that go up, or down, by one from row to row."""
+def row_counters(numbers: pd.DataFrame, reading: Reading, series: int) -> list[str]:
+    """Columns of any name that have each whole number of a range once, or once for each series."""
     start = numbers.iloc[:ROWS_TO_JUDGE_BY].to_numpy(np.float64, na_value=np.nan)
-    with np.errstate(invalid="ignore"):  # of infinite values
-        steps = np.diff(start, axis=0)
-    by_one = np.maximum((steps == 1).sum(0), (steps == -1).sum(0)) >= max(len(steps), LEAST_ROWS)
-    names = [name for name in numbers.columns[by_one] if not reading.asks_for(name)]
-    counters = [name for name in names if (numbers[name].diff().abs() == 1).mean() > 0.9]
+    whole = numbers.columns[(start.round() == start).mean(axis=0) > 0.9]
+    counters = [n for n in whole if _numbers_rows(numbers[n], series) and not reading.asks_for(n)]
     return counters if len(counters) < numbers.shape[1] else []
+
+
+def _numbers_rows(column: pd.Series, series: int) -> bool:
+    least = max(LEAST_ROWS, 0.9 * len(column) / series)
+    if not least <= float(column.max()) - float(column.min()) + 1 <= 2 * len(column):
+        return False
+    values, counts = np.unique(column.dropna().to_numpy(np.float64), return_counts=True)
+    is_dense = len(values) >= least and (np.diff(values) == 1).mean() > 0.9
+    return bool(is_dense and counts.max() <= series + 1)  # a row may be repeated
 
 
 def _is_counter(name: str, frame: pd.DataFrame) -> bool:

@@ -15,8 +15,10 @@ def open_frame(frame: pd.DataFrame, name: str) -> Sheet:
     check_size(name, *frame.shape)
     rows, names = pd.RangeIndex(1, len(frame) + 1, name="row"), [*map(column_name, frame.columns)]
     levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
+    if len(levels) > 1 and levels[0].name is None and levels[0].dtype.kind != "M":
+        levels[0] = levels[0].rename("series")  # the keys of pd.concat
     levels = [level for level in levels if level.name is not None or level.dtype.kind not in "iuf"]
-    titles = [_title(level) or (f"index {i}" if i else "") for i, level in enumerate(levels)]
+    titles = [_title(level) for level in levels]
     time = {t: level for t, level in zip(titles, levels, strict=True) if t not in names}
     whole = pd.concat([pd.DataFrame(time, rows), frame.set_axis(rows)], axis=1, ignore_index=True)
     frame = named(whole, [*time, *names], name)

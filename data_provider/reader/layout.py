@@ -14,7 +14,8 @@ SAMPLE_LINES = 200
 SPREAD_LINES = 2000  # from all over the file, where the first ones show no decimal mark
 NUMBER_OR_DATE = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?|\d+([-/.])\d+\3\d+.*")
 VALUE = re.compile(r"[-+(]?[$€£]?[.,]?\d[-+\d.,:'e %$€£)]*|true|false", re.I)
-DATE = re.compile(r"\d+([-/. ])\w+\1\d+|\d{4}[-/ Q]+\d|(\w+,? )?[a-z]{3,9}[- ]\d\d", re.I)
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(rf"\d+([-/. ])\w+\1\d+|\d{{4}}[-/ Q]+\d|(\w+,? )?(\d+ )?{MONTH}[- ]\d|Q\d", re.I)
 UNIT = re.compile(r"^[^ ]*[°%/]|^[(\[]")
 QUOTED = re.compile(r'"[^"]*"')
 

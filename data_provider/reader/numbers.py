@@ -104,7 +104,10 @@ def _numbers(
         unclear = is_number & np.array(["," in str(cell) for cell in cells], dtype=bool)
         if unclear.any():
             raise refusal(unclear, f", which may be a fraction or in the thousands. {WAY_OUT}")
-    return np.append(by_mark[known if known in fitting else fitting[0]], np.nan)[codes]
+    mark = known if known in fitting else fitting[0]
+    if any(OTHER[mark] in cell for cell in cells[is_number] if isinstance(cell, str)):
+        sheet.settled["decimal"] = mark  # only a file with thousands says how to read a later 1,234
+    return np.append(by_mark[mark], np.nan)[codes]
 
 
 def _read(cell: object, missing: Collection[str]) -> tuple[bool, float, float]:

@@ -15,7 +15,7 @@ from data_provider.reader.counters import row_counters
 from data_provider.reader.files import open_file
 from data_provider.reader.frames import open_frame
 from data_provider.reader.grid import fill, find_grid, row_for_row
-from data_provider.reader.markers import declared, remove_markers
+from data_provider.reader.markers import declared, remove_declared, remove_obvious
 from data_provider.reader.numbers import convert_text
 from data_provider.reader.reading import Reading, Sheet, match, split_names
 from data_provider.reader.stacked import channel_names, take_ids
@@ -46,15 +46,15 @@ def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
     ids = take_ids(sheet, time, reading)
     wanted = _keep_wanted(sheet, reading, is_stacked=ids is not None)
     convert_text(sheet, reading, declared(sheet, reading))
-    if counters := row_counters(sheet.frame, reading):
+    if counters := row_counters(sheet.frame, reading, 1 if ids is None else ids.nunique()):
         sheet.notes.append(f"left out, as a count of rows: {listing(counters)}")
         sheet.frame = sheet.frame.drop(columns=counters)
     if not (columns := list(sheet.frame.columns)):
         raise sheet.refusal("there is no column of measurements. Check the separator and names.")
     numbers = sheet.frame.to_numpy(np.float64, copy=True)
-    remove_markers(
-        dict(zip(columns, numbers.T, strict=True)), sheet, reading, guess=not is_as_it_is
-    )
+    remove_declared(numbers, columns, sheet)
+    if ids is None and not is_as_it_is:  # before repeated rows are averaged
+        remove_obvious(numbers, columns, sheet, reading)
 
     series = np.zeros(len(numbers), dtype=np.int64)
     if ids is not None:
@@ -64,10 +64,12 @@ def _read(sheet: Sheet, reading: Reading, digest: str) -> Table:
             raise sheet.refusal(f"two series would both be {repeated[0]}. Rename a column.")
     grid = row_for_row(time) if is_as_it_is and time else find_grid(sheet, time, series, reading)
     values = fill(sheet, numbers, grid, series)
+    if ids is not None:  # each series has a range of its own
+        remove_obvious(values, columns, sheet, reading)
     if time is None and len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
         sheet.notes.append(f"{columns[rising[0]]} only rises. If it is the time, use --time_column")
 
-    settled = sheet.settled | {"decimal": sheet.decimal, "count_step": grid.timeline.count_step}
+    settled = {"decimal": reading.decimal, **sheet.settled, "count_step": grid.timeline.count_step}
     names, notes = tuple(columns), tuple(sheet.notes)
     table = Table(sheet.name, names, values, grid.timeline, digest, notes, settled, names)
     return table.select(wanted) if wanted else table

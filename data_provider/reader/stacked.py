@@ -15,6 +15,8 @@ SERIES = re.compile(
     r"|variable|tag|channel|unit|machine|region|country|zone)([ _]?(name|code|no|nr|nbr))?|name",
     re.I,
 )
+MEASUREMENT = re.compile("sensor|meter|channel|variable", re.I)  # if it holds numbers
+CALENDAR = re.compile("year|month|week|day|hour", re.I)
 LEAST_REPEATS = 0.02  # of the rows. Fewer come from a clock change or a logger's hiccup.
 LEAST_ROWS = 10  # of a series
 SAMPLED_COLUMNS = 50
@@ -57,6 +59,8 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
         for name in labels(list(frame.columns[:SAMPLED_COLUMNS])):
             if not TIME_NAME.fullmatch(name) and _explaining(frame[[name]], time.instants):
                 raise _unclear(sheet, name)
+    if time is None:  # a count that starts again, with a label that changes just there
+        _refuse_restarts(sheet, labels(list(frame.columns[:SAMPLED_COLUMNS])))
     dates = time.values if time is not None and time.is_dated else None
     for name in candidates:
         codes = pd.Series(pd.factorize(frame[name], use_na_sentinel=False)[0], frame.index)
@@ -65,13 +69,23 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
         changes = codes.diff().iloc[1:] != 0
         # Series whose stamps differ come in one block each, or take turns.
         in_blocks = changes.sum() == codes.max() and (name in named or dates is None)
-        is_id = name in named and (name in texts or ID.fullmatch(name))
+        is_id = name in named and (name in texts or not MEASUREMENT.fullmatch(name))
+        period = codes.max() + 1  # without dates, seven labels in turn are the weekdays
+        is_id |= dates is None and period != 7 and (codes == codes.shift(period)).mean() > 0.9
         if in_blocks or (
             changes.mean() > 0.3
             and (is_id or _keeps_levels(codes, frame.drop(columns=name), dates))
         ):
             raise _unclear(sheet, name)
     return []
+
+
+def _refuse_restarts(sheet: Sheet, labels: list[str]) -> None:
+    steps = sheet.frame.iloc[:, :SAMPLED_COLUMNS].select_dtypes("number").astype(float).diff()
+    for count in steps.columns[((steps == 1).mean() > 0.9) & (steps < 0).any()]:
+        for name in steps.columns.intersection(labels):
+            if not CALENDAR.fullmatch(name) and (steps[name].abs() > 0).equals(steps[count] < 0):
+                raise _unclear(sheet, name)
 
 
 def _unclear(sheet: Sheet, name: str) -> InputError:
@@ -110,7 +124,7 @@ def _keeps_levels(codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None
             return False
     values = frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)
     within, across = (steps.abs().mean() for steps in (values.groupby(codes).diff(), values.diff()))
-    return bool((within / across).median() < 0.5)
+    return bool((within / across).median() < 0.5 or (within / across).min() < 0.2)
 
 
 def _labels(column: pd.Series) -> pd.Series:

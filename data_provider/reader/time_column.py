@@ -44,6 +44,7 @@ class Time(NamedTuple):
 
 def take_time(sheet: Sheet, reading: Reading) -> Time | None:
     """Take the time and the counters out of the sheet. None for a series by row number."""
+    _join_am_and_pm(sheet)
     named, counters = sheet.chosen("time_column", reading), named_counters(sheet, reading)
     day, finer = _find(sheet, reading) if named is None else _split(named, sheet.frame)
     time = None
@@ -60,6 +61,14 @@ def take_time(sheet: Sheet, reading: Reading) -> Time | None:
         sheet.notes.append(f"no channel, as a count of rows or of time: {listing(counters)}")
         sheet.frame = sheet.frame.drop(columns=counters)
     return time
+
+
+def _join_am_and_pm(sheet: Sheet) -> None:
+    texts = sheet.texts()
+    halves = [name for name, cell in texts.items() if cell.lower() in ("am", "pm")]
+    clocks = [name for name, cell in texts.items() if re.search(r"\d:\d\d$", cell)]
+    if halves and clocks:
+        sheet.frame[clocks[0]] += " " + sheet.frame.pop(halves[0]).str.strip()
 
 
 def _split(names: list[str], frame: pd.DataFrame) -> tuple[list[str], list[str]]:

@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from data_provider.clock import BUSINESS_DAY
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
-from data_provider.reader.reading import Reading
+from data_provider.reader.markers import could_be_markers, marker_note
+from data_provider.reader.reading import Reading, is_none
 from data_provider.splits import Borders
 from data_provider.table import Table
 from exp.config.options import FILE_OPTIONS
 from exp.output.checkpoint import Checkpoint
+
+FAR = 20  # standard deviations of the train rows
 
 
 def reading_for(saved: Checkpoint, given: Mapping[str, Any]) -> Reading:
@@ -39,6 +44,26 @@ def matched(saved: Checkpoint, table: Table) -> Table:
     if counts[0] and counts[1] and not math.isclose(counts[0], counts[1], rel_tol=0.02):
         raise _other_step(f"{counts[0]:g}", table.name, f"{counts[1]:g}")
     return table.select(saved.data["columns"])
+
+
+def plausible(saved: Checkpoint, table: Table, rows: int) -> Table:
+    """A short file cannot show that a value in its last `rows` is far out, but training can.
+
+    Markers among those are overwritten in `table`.
+    """
+    units, recent = saved.units(), table.values[-rows:]
+    is_far = np.abs(recent - units.mean) > FAR * units.scale
+    is_marker = is_far & could_be_markers(recent) & (not is_none(table.settled["na_values"]))
+    for i in np.flatnonzero(is_far.any(axis=0)):
+        name, column = table.columns[i], table.values[:, i]
+        if len(markers := recent[is_marker[:, i], i]):
+            note = marker_note(markers[0], [name])
+            column[np.isin(column, markers)] = np.nan
+        else:
+            note = f"{name} has {recent[is_far[:, i], i][0]:g}, far outside what the model learned"
+            note += ". Check its unit, --decimal and --na_values"
+        table = table.noting(note)
+    return table
 
 
 def as_trained(saved: Checkpoint, table: Table, borders: Borders) -> Dataset:

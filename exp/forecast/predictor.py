@@ -16,7 +16,7 @@ from data_provider.timeline import Timeline
 from exp.config.resolve import resolve_stored
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals
-from exp.forecast.matching import as_trained, matched, reading_for
+from exp.forecast.matching import as_trained, matched, plausible, reading_for
 from exp.output.checkpoint import Checkpoint
 
 
@@ -80,7 +80,8 @@ class Predictor:
 
     @torch.no_grad()
     def forecast(self, table: Table, levels: Sequence[float] = ()) -> Forecast:
-        (L, H), table = self.config.lengths, matched(self.saved, table)
+        L, H = self.config.lengths
+        table = plausible(self.saved, matched(self.saved, table), L)
         notes = [*table.notes, *_check_history(table, L)]
         exp = self.experiment(table)
         windows = exp.windows_in(slice(-L, None), ahead=H)

@@ -39,7 +39,7 @@ def test_inputs_come_from_the_past_and_missing_targets_are_not_scored(train, hol
     assert (np.isnan(np.load(run.folder / "true.npy")) == np.isnan(tested)).all()
     assert np.isfinite(np.load(run.folder / "metrics.npy")).all()
     assert 0.8 < run.record["coverage"]["90"] < 0.98
-    assert f"{holed.isna().sum(axis=None)} value(s) are missing" in run.out
+    assert f"{np.isnan(values).sum()} value(s) are missing" in run.out
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -18,6 +18,10 @@ def read(content, name="my.csv", **options):
     return read_file(Path(name), Reading(**options))
 
 
+def same_time(index, expected):
+    return list(index) == list(expected)
+
+
 def same(table, values):
     np.testing.assert_allclose(table.values, values, rtol=1e-14)
 
@@ -90,6 +94,15 @@ SPELLINGS = {
     "a preamble with numbers": lambda f: (
         "lat,lon,height,offset,zone\n52.5,13.4,38,0,GMT\n\n"
         + text(f.rename(columns={"when": "time"}))
+    ),
+    "a title of two lines": lambda f: (
+        "Plant 3, hall B, by hour, raw\nExported 2024-05-01\n" + text(f)
+    ),
+    "AM and PM apart": lambda f: text(
+        f.assign(when=f.when.dt.date, at=f.when.dt.strftime("%I:%M"), half=f.when.dt.strftime("%p"))
+    ),
+    "a counter in shuffled rows": lambda f: text(
+        f.assign(n=f.index + (f.index > 40)).sample(frac=1, random_state=0)
     ),
     "a long preamble": lambda f: "# remark\n" * 70 + text(f),
     "a title as wide as the table": lambda f: "Plant 7,Berlin,2023,hourly\n" + text(f),
@@ -202,7 +215,7 @@ def test_calendar_steps_are_regular_and_go_on_as_the_calendar_does(freq, zone):
     rows = pd.DataFrame({"day": dates[:130].tz_localize(zone), "a": 0.5}).drop(index=20)
     table = read(text(rows))
     assert np.flatnonzero(np.isnan(table.values)).tolist() == [20]
-    assert table.time.continued(slice(None), 10).index().tz_localize(None).equals(dates)
+    assert same_time(table.time.continued(slice(None), 10).index().tz_localize(None), dates)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +224,7 @@ def test_calendar_steps_are_regular_and_go_on_as_the_calendar_does(freq, zone):
 def test_months_and_quarters_are_read_in_their_own_century(form):
     dates = pd.date_range("1955-01-01", "2020-01-01", freq="QS" if form == "Q" else "MS")
     cells = dates.to_period().astype(str) if form == "Q" else dates.strftime(form)
-    assert read(text(pd.DataFrame({"month": cells, "a": 0.5}))).time.index().equals(dates)
+    assert same_time(read(text(pd.DataFrame({"month": cells, "a": 0.5}))).time.index(), dates)
 
 
 def test_a_measurement_is_no_part_of_the_time(frame):
@@ -221,7 +234,7 @@ def test_a_measurement_is_no_part_of_the_time(frame):
     )
     table = read(text(rows))
     assert table.columns[3:] == ("hr", "index", "lifetime_bytes")
-    assert table.time.index().equals(pd.DatetimeIndex(rows.when))
+    assert same_time(table.time.index(), pd.DatetimeIndex(rows.when))
     hours = frame.assign(when=frame.when.dt.date, hour=frame.when.dt.hour, min=frame.heat)
     assert read(text(hours)).columns[-1] == "min"
 
@@ -269,6 +282,11 @@ def test_an_obvious_marker_is_missing_unless_that_is_switched_off(frame, marker)
     assert np.isnan(read_frame(single, Reading()).values).sum() == 11
 
 
+def test_a_repeated_marker_is_missing_even_near_the_range(frame):
+    frame["flow"] = (25 * (frame.flow - 1000)).where(frame.index > 59, -9999)
+    assert np.isnan(read(text(frame)).values).sum() == 60
+
+
 def test_a_value_that_only_looks_like_a_marker_stays(frame):
     frame = frame.assign(
         pressure=np.minimum(frame.flow, 999), fixed=999, valve=-100 * (frame.index % 2)
@@ -306,6 +324,21 @@ def test_stacked_series_become_channels(stacked, frame, order):
     assert read(text(stacked), columns=["south_heat"]).columns == ("south_heat",)
 
 
+def test_a_marker_is_judged_by_the_range_of_its_own_series(stacked):
+    stacked["flow"] = stacked.flow.where(stacked.place == "north", 6000 + stacked.flow)
+    stacked.iloc[5, 1] = 9999
+    assert np.isnan(read(text(stacked)).values[5, 0])
+
+
+def test_counts_with_as_many_values_as_there_are_days_are_no_row_numbers():
+    days = pd.date_range("2024-01-01", periods=50)
+    rows = pd.MultiIndex.from_product([days, list("abcdefgh")], names=["day", "shop"]).to_frame()
+    rows = rows.assign(
+        sold=np.random.RandomState(0).randint(50, size=400), age=rows.day.dt.day_of_year
+    )
+    assert read(text(rows)).columns == tuple("abcdefgh")
+
+
 def test_series_that_two_columns_name_become_channels(stacked):
     both = pd.concat([stacked.assign(item_id=1), stacked.assign(item_id=2)]).drop(columns="heat")
     both["sale"] = np.where(both.index % 3, "no", "yes")
@@ -319,6 +352,9 @@ def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
     for rows in (
         coded,
         coded[:700],
+        coded.assign(when=late)[100:].sort_values("when").rename(columns={"place": "station"}),
+        stacked[100:].sort_values(["when", "place"]).drop(columns="when"),
+        coded.drop(columns="when").assign(cycle=np.r_[:600, :500]).iloc[:, [0, 1, 3, 2]],
         coded.drop(columns="when").rename(columns={"place": "unit"}),
         far.assign(flow=far.heat).sort_values("when"),
         stacked.drop(columns="when"),

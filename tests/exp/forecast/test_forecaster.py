@@ -102,7 +102,7 @@ def test_the_forecast_has_the_time_and_the_labels_where_the_input_has_them(frame
     )
     indexed = frame.set_index("when").tz_localize("UTC").tz_convert("Europe/Berlin")
     forecast = model.fit(indexed).predict(indexed)
-    assert forecast.index.equals(dates.tz_localize("UTC").tz_convert("Europe/Berlin"))
+    assert list(forecast.index) == list(dates.tz_localize("UTC"))
     assert (forecast.index.name, str(forecast.index.tz)) == ("when", "Europe/Berlin")
 
     series = frame.set_index("when").rename_axis(None).heat

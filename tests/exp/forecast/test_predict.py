@@ -88,6 +88,23 @@ def test_the_decimal_mark_of_training_settles_a_point_in_thousands(train, predic
         assert_allclose(predict(checkpoint, rows, sep=";").forecast, 1000 * float(frame.flow[30]))
 
 
+def test_a_short_file_is_judged_by_the_range_that_training_saw(train, predict, frame):
+    checkpoint, day = train("--model", "Naive").checkpoint, frame[-24:].copy()
+    day.loc[590:, "heat"] = -200
+    assert_allclose(predict(checkpoint, day).forecast.heat, frame.heat[589], rtol=1e-6)
+    assert_allclose(predict(checkpoint, day, "--na_values", "none").forecast.heat, -200, rtol=1e-6)
+    assert "no value of load" in predict(checkpoint, day.assign(load=9999)).error
+    assert "flow has" in predict(checkpoint, day.assign(flow=1000 * day.flow)).out
+
+
+def test_a_mark_that_training_never_saw_between_thousands_is_not_taken_for_one(
+    train, predict, frame, csv
+):
+    frame[["when", "heat"]].to_csv(csv, index=False)
+    checkpoint, saving = train("--model", "Naive").checkpoint, {"sep": ";", "float_format": "%.3f"}
+    assert "--decimal" in predict(checkpoint, frame[["when", "heat"]], decimal=",", **saving).error
+
+
 def test_a_refit_is_tested_only_on_newer_rows(train, cli, frame):
     retest = (
         "--is_training",
