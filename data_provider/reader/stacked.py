@@ -119,7 +119,7 @@ def _explaining(labels: pd.DataFrame, time: pd.Series) -> list[str]:
 def _keeps_levels(codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None) -> bool:
     """Whether a row is much more like the last one with its label than like the row before it."""
     if dates is not None:  # a weekday, a shift or a tariff
-        by_hour = codes.groupby([dates.dt.dayofweek, dates.dt.hour])
+        by_hour = codes.groupby([dates.dt.day_of_week, dates.dt.hour])
         if (by_hour.transform("median") == codes).mean() > 0.9:
             return False
     values = frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)

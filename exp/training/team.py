@@ -34,6 +34,7 @@ def joined(device: torch.device) -> Iterator[None]:
             stack.enter_context(redirect_stderr(io.StringIO()))
         yield
     if size() > 1:  # not after a failure: it could wait for the others, who wait for this one
+        distributed.barrier()  # a process that ends right after its last exchange can abort
         distributed.destroy_process_group()
 
 
