@@ -30,17 +30,11 @@ class BilinearGraphMixer(ChannelGraph):
         h_dim = -(-dim // 3)  # so that the parts work at about the width of a patch
         self.attention = BilinearAttention(dim, dim, h_dim, glimpses)
         self.out_proj = nn.Linear(glimpses * h_dim, dim)
-        self.norm = nn.LayerNorm(dim)
 
         self.attention.map.h_bias.requires_grad_(False)  # softmax ignores it
-        if self.k == 0:
-            self.requires_grad_(False)
-            self.norm.requires_grad_(True)
+        self._end_with_norm()
 
-    def forward(self, z: Tensor) -> Tensor:
-        self.check_input(z)
-        if self.k == 0:
-            return self.norm(z).to(z.dtype)
+    def _mix(self, z: Tensor) -> Tensor:
         (B, C, N, _), (sources, weights) = z.shape, self.edges()
         part, pooling = self.attention.map, self.attention.pooling
 

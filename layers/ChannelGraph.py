@@ -69,15 +69,25 @@ class ChannelGraph(nn.Module):
             logits = logits.index_put((targets, sources), given + (floor - least)[targets])
         self.A.copy_(logits).div_(self.logit_scale)
 
-    def check_input(self, z: Tensor) -> None:
+    def forward(self, z: Tensor) -> Tensor:
         if z.ndim != 4 or z.shape[1] != self.n_channel or z.shape[3] != self.dim:
             raise ValueError(
                 f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
                 f"got {list(z.shape)}"
             )
+        return self._mix(z) if self.k else self.norm(z).to(z.dtype)
 
     def extra_repr(self) -> str:
         return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}"
+
+    def _end_with_norm(self) -> None:
+        """The last step of a mixer's `__init__`. With no neighbour, the norm alone is trained."""
+        if self.k == 0:
+            self.requires_grad_(False)
+        self.norm = nn.LayerNorm(self.dim)
+
+    def _mix(self, z: Tensor) -> Tensor:
+        raise NotImplementedError
 
     def _choose(self, *, noisy: bool) -> tuple[Tensor, Tensor]:
         """The weights are a softmax at `tau_fw` that has the gradient of a softmax at `tau_bw`."""

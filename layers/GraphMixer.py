@@ -55,20 +55,13 @@ class HierarchicalGraphMixer(ChannelGraph):
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
             nn.Linear(dim, dim) for _ in range(4)
         )
-        self.norm = nn.LayerNorm(dim)
 
         # DistributedDataParallel waits for a gradient from every parameter that asks for one.
         self.se.requires_grad_(gate)
         self.k_proj.bias.requires_grad_(False)  # shifts all scores alike, so softmax ignores it
-        if self.k == 0:
-            self.requires_grad_(False)
-            self.norm.requires_grad_(True)
+        self._end_with_norm()
 
-    def forward(self, z: Tensor) -> Tensor:
-        self.check_input(z)
-        if self.k == 0:
-            return self.norm(z).to(z.dtype)
-
+    def _mix(self, z: Tensor) -> Tensor:
         # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve as keys as they are.
         key = self.k_proj.weight * (self.dim**-0.5 / LN2)
         query = key.T @ self.q_proj.weight, self.q_proj.bias @ key

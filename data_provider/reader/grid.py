@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from data_provider import clock
+from data_provider.clock import Integers
 from data_provider.reader.counters import INDEX
 from data_provider.reader.limits import check_size
 from data_provider.reader.reading import Reading, Sheet
@@ -17,7 +18,6 @@ from data_provider.timeline import Timeline
 MOST_EMPTY = 20  # steps for each one that has a row
 MOST_REPEATS = 0.25  # of the rows
 
-Integers = NDArray[np.int64]
 Values = NDArray[np.float64]
 
 

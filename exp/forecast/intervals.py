@@ -36,7 +36,7 @@ class Intervals:
 
     def spread(self, seen: Tensor) -> Tensor:
         """`[B, 1, C]`, of windows `[B, L, C]`. Times a quantile, it is half an interval's width."""
-        return window_statistics(seen.mT)[1].mT + self.usual_spread.to(seen.device)
+        return _spread(seen, self.usual_spread)
 
     def quantile(self, level: float) -> Tensor:
         """`[H, C]`"""
@@ -64,7 +64,6 @@ def calibrate(exp: Exp_Basic) -> Intervals:
     truth[: L + H - 1] = math.nan  # the train rows
     inputs = windows.values[: len(windows) + L - 1, exp.targets].cpu().double()
     usual = sliding_std(inputs, L).mean(0).clamp(min=LEAST_SPREAD).float()
-    plain = Intervals(LEVELS, torch.empty(0), usual, 0)
 
     starts = _sample(
         len(windows), min(max(MOST_ERRORS // (H * len(usual)), LEAST_WINDOWS), MOST_WINDOWS)
@@ -72,7 +71,7 @@ def calibrate(exp: Exp_Basic) -> Intervals:
     errors, done = torch.empty(len(starts), len(usual), H), 0
     with exp.same_random_numbers_after():
         for batch in exp.batches(replace(windows, truth=truth), starts, "Intervals"):
-            spread = plain.spread(batch.x_enc[..., exp.targets])
+            spread = _spread(batch.x_enc[..., exp.targets], usual)
             forecast, target = exp.forecast(batch)
             errors[done : (done := done + len(target))] = (target - forecast).abs_().div_(spread).mT
     quantiles, counts = zip(
@@ -80,6 +79,10 @@ def calibrate(exp: Exp_Basic) -> Intervals:
     )
     table = torch.from_numpy(np.stack(quantiles, axis=2))
     return Intervals(LEVELS, table.nan_to_num(table.nan_to_num().max().item()), usual, min(counts))
+
+
+def _spread(seen: Tensor, usual: Tensor) -> Tensor:
+    return window_statistics(seen.mT)[1].mT + usual.to(seen.device)
 
 
 def _sample(windows: int, count: int) -> Tensor:
