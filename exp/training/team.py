@@ -3,6 +3,7 @@
 Each batch is split among them, so `--batch_size` counts the windows of all together.
 """
 
+import importlib
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -27,6 +28,9 @@ def joined(device: torch.device) -> Iterator[None]:
         if torchrun_processes() > 1:
             if device.type == "cuda":
                 torch.cuda.set_device(device)
+            # DDP imports this. Its default arguments would then hold the group, whose threads
+            # would outlive Python, and abort the process when one of them frees a tensor.
+            importlib.import_module("torch.distributed.nn")
             backend = "nccl" if device.type == "cuda" else "gloo"
             distributed.init_process_group(backend, timeout=PATIENCE)
         if not is_leader():
@@ -34,7 +38,6 @@ def joined(device: torch.device) -> Iterator[None]:
             stack.enter_context(redirect_stderr(io.StringIO()))
         yield
     if size() > 1:  # not after a failure: it could wait for the others, who wait for this one
-        distributed.barrier()  # a process that ends right after its last exchange can abort
         distributed.destroy_process_group()
 
 

@@ -67,6 +67,19 @@ def test_two_processes_go_on_after_a_stop_with_their_own_random_numbers(torchrun
     assert_close(resumed.weights, unbroken, atol=0, rtol=0)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_thread_of_the_team_is_left_to_abort_the_exit(torchrun, checkout):
+    top = """import atexit
+from pathlib import Path
+def threads(when):
+    print(when, *(p.read_text().strip() for p in Path("/proc/self/task").glob("*/comm")))
+atexit.register(threads, "after:")"""
+    folder = checkout("Watched", top=top, init="threads('during:')")
+    run = torchrun("--model", "Watched", "--model_dir", folder, "--no_use_gpu")
+    during, after = run.out.split("after:", maxsplit=1)
+    assert run.status == 0 and "gloo" in during.split("during:")[1] and "gloo" not in after
+
+
 def test_a_failure_of_the_leader_alone_ends_all(torchrun, csv):
     run = torchrun("--checkpoints", csv / "x", "--no_use_gpu")
     assert run.status != 0 and "error: cannot write to" in run.err
