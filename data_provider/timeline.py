@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.clock import Stamps, stamps_at
+from data_provider.clock import stamps_at
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,6 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.points)
-
-    @property
-    def stamps(self) -> Stamps | None:
-        return self.points if self.step else None
 
     @property
     def count_step(self) -> float | None:

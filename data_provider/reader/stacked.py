@@ -68,7 +68,8 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
             continue
         changes = codes.diff().iloc[1:] != 0
         # Series whose stamps differ come in one block each, or take turns.
-        in_blocks = changes.sum() == codes.max() and (name in named or dates is None)
+        in_blocks = changes.sum() == codes.max()
+        in_blocks = in_blocks and (name in named or dates is None or _jumps(changes, frame))
         is_id = name in named and (name in texts or not MEASUREMENT.fullmatch(name))
         period = codes.max() + 1  # without dates, seven labels in turn are the weekdays
         is_id |= dates is None and period != 7 and (codes == codes.shift(period)).mean() > 0.9
@@ -81,7 +82,7 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
 
 
 def _refuse_restarts(sheet: Sheet, labels: list[str]) -> None:
-    steps = sheet.frame.iloc[:, :SAMPLED_COLUMNS].select_dtypes("number").astype(float).diff()
+    steps = _numbers(sheet.frame).diff()
     for count in steps.columns[((steps == 1).mean() > 0.9) & (steps < 0).any()]:
         for name in steps.columns.intersection(labels):
             if not CALENDAR.fullmatch(name) and (steps[name].abs() > 0).equals(steps[count] < 0):
@@ -122,9 +123,20 @@ def _keeps_levels(codes: pd.Series, frame: pd.DataFrame, dates: pd.Series | None
         by_hour = codes.groupby([dates.dt.day_of_week, dates.dt.hour])
         if (by_hour.transform("median") == codes).mean() > 0.9:
             return False
-    values = frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)
+    values = _numbers(frame)
     within, across = (steps.abs().mean() for steps in (values.groupby(codes).diff(), values.diff()))
     return bool((within / across).median() < 0.5 or (within / across).min() < 0.2)
+
+
+def _jumps(changes: pd.Series, frame: pd.DataFrame) -> bool:
+    """Whether half the columns leap where the label `changes`, as they hardly do elsewhere."""
+    steps = _numbers(frame).ffill().diff().iloc[1:].abs()
+    usual = steps[~changes].quantile(0.99)
+    return bool((steps[changes].median() > 2 * usual)[usual > 0].mean() >= 0.5)
+
+
+def _numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.select_dtypes("number").iloc[:, :SAMPLED_COLUMNS].astype(float)
 
 
 def _labels(column: pd.Series) -> pd.Series:

@@ -70,7 +70,7 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
     table = read_file(csv, Reading())
     data = Dataset.fit(table, split(table, None, 10, 4))
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
-    marks = torch.from_numpy(time_marks(table.time.stamps, 600, "timeF", "h"))
+    marks = torch.from_numpy(time_marks(table.time.points, 600, "timeF", "h"))
     windows = Windows.of(
         data, data.borders.rows(part, 10), (10, 3, 4), "timeF", "h", torch.device("cpu")
     )

@@ -89,7 +89,7 @@ def save(clean, way):
 def test_any_combination_reads_as_the_clean_table(clean, way):
     table = read_file(save(clean, way), Reading())
     assert table.columns == tuple(clean.columns[1:])
-    np.testing.assert_array_equal(table.time.stamps, clean.when)
+    np.testing.assert_array_equal(table.time.points, clean.when)
     np.testing.assert_array_equal(table.values, clean.drop(columns="when"))
 
 

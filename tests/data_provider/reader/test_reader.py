@@ -142,13 +142,13 @@ SPELLINGS = {
 def test_a_file_as_people_save_it_reads_as_the_clean_one(frame, spelling):
     table = read(SPELLINGS[spelling](frame))
     assert table.columns == ("flow", "heat", "load")
-    np.testing.assert_array_equal(table.time.stamps, frame.when.to_numpy())
+    np.testing.assert_array_equal(table.time.points, frame.when.to_numpy())
     np.testing.assert_allclose(table.values, frame.drop(columns="when").to_numpy(), rtol=1e-14)
 
 
 def test_a_file_without_dates_is_a_series_by_row_number():
     table = read("7731,7675\n1.5,2\n3,4\n")
-    assert (table.columns, table.time.stamps) == (("7731", "7675"), None)
+    assert (table.columns, table.time.step) == (("7731", "7675"), None)
     assert table.values.tolist() == [[1.5, 2], [3, 4]]
 
 
@@ -163,7 +163,7 @@ def test_a_count_of_time_is_left_out_and_a_rising_or_falling_measurement_is_not(
 def test_a_saved_series_is_one_channel(frame, index):
     series = (frame.set_index(index).rename_axis(None) if index else frame).flow
     table = read(series.to_csv())
-    assert (table.columns, table.time.stamps is None) == (("flow",), index is None)
+    assert (table.columns, table.time.step is None) == (("flow",), index is None)
     assert table.values[:, 0].tolist() == series.tolist()
 
 
@@ -190,7 +190,7 @@ def test_rows_go_onto_their_grid_and_the_notes_say_how(frame):
     expected.loc[[50, 51, 300]] = NAN
     expected.loc[100, "flow"] += 5
     same(table, expected)
-    np.testing.assert_array_equal(table.time.stamps, frame.when)
+    np.testing.assert_array_equal(table.time.points, frame.when)
     assert table.notes == (
         "3 empty row(s) were added for 2 gap(s), the longest from 2023-03-03 01:00:00 to "
         "2023-03-03 04:00:00",
@@ -256,7 +256,7 @@ FRAMES = {
 @pytest.mark.parametrize("kind", FRAMES)
 def test_a_dataframe_of_any_types_reads_as_the_clean_file(frame, kind):
     table = read_frame(FRAMES[kind](frame), Reading())
-    np.testing.assert_array_equal(table.time.stamps, frame.when)
+    np.testing.assert_array_equal(table.time.points, frame.when)
     same(table, frame.drop(columns="when"))
 
 
@@ -367,6 +367,15 @@ def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
         assert len(read(text(rows), id_column=[name]).columns) == 4
 
 
+def test_a_label_in_blocks_of_time_parts_series_if_the_values_leap_with_it(frame):
+    frame["plant"] = np.array(["Alder", "Birch", "Cedar"]).repeat(200)
+    assert read(text(frame)).columns == ("flow", "heat", "load")
+    frame[["flow", "heat"]] += np.outer(frame.plant == "Birch", [1000, 30])
+    with pytest.raises(InputError, match="--id_column 'plant'"):
+        read(text(frame))
+    assert len(read(text(frame), id_column=["none"])) == 600
+
+
 def test_a_label_that_differs_in_repeated_rows_is_no_id(frame):
     frame["sky"] = np.where(frame.index % 48 < 20, "clear", "rain")
     table = read(
@@ -378,12 +387,12 @@ def test_a_label_that_differs_in_repeated_rows_is_no_id(frame):
 def test_time_column_names_the_time_or_switches_it_off(frame):
     content = text(frame.assign(when=frame.when.dt.date, slot=frame.when.dt.hour))
     np.testing.assert_array_equal(
-        read(content, time_column=["when", "slot"]).time.stamps, frame.when
+        read(content, time_column=["when", "slot"]).time.points, frame.when
     )
     parts = {"J": 2023, "M": 3, "D": frame.when.dt.day, "S": frame.when.dt.hour}
     table = read(text(frame.assign(**parts, when="?!")), time_column=list(parts))
-    np.testing.assert_array_equal(table.time.stamps, frame.when)
-    assert read(text(frame), time_column=["none"]).time.stamps is None
+    np.testing.assert_array_equal(table.time.points, frame.when)
+    assert read(text(frame), time_column=["none"]).time.step is None
     with pytest.raises(InputError, match=r"no column wen\. Did you mean when"):
         read(content, time_column=["wen"])
 
@@ -420,8 +429,8 @@ def test_date_format_settles_day_or_month_first():
     content = "date,a\n01/02/2024,1\n01/03/2024,2\n"
     with pytest.raises(InputError, match="--date_format '%d/%m/%Y' or --date_format '%m/%d/%Y'"):
         read(content)
-    assert str(read(content, date_format="%d/%m/%Y").time.stamps[1]).startswith("2024-03-01")
-    assert str(read(content, date_format="%m/%d/%Y").time.stamps[1]).startswith("2024-01-03")
+    assert str(read(content, date_format="%d/%m/%Y").time.points[1]).startswith("2024-03-01")
+    assert str(read(content, date_format="%m/%d/%Y").time.points[1]).startswith("2024-01-03")
 
 
 @pytest.mark.parametrize(
