@@ -15,12 +15,12 @@ def without_empty(table: Table, needed: Collection[str]) -> Table:
 
 
 def without_dead(table: Table, borders: Borders, needed: Collection[str]) -> Table:
-    """No test row has a say. A channel that is `needed` is refused, and not left out."""
+    """A channel that is `needed` is refused, and not left out."""
     is_late = (~np.isnan(table.values[: borders.train])).sum(axis=0) < 2
     table = _without(table, is_late, "starting too late to be learned", needed)
-    known = ~np.isnan(table.values[borders.rows("val")])
-    rows = np.flatnonzero(known.any(axis=1))
-    has_ended = ~known[rows[len(rows) // 2 :]].any(axis=0)
+    known = ~np.isnan(table.values[borders.train :])
+    rows = np.flatnonzero(known[: borders.val - borders.train].any(axis=1))
+    has_ended = ~known[rows[len(rows) // 2] :].any(axis=0)  # one that comes back had an outage
     return _without(table, has_ended, "ending too early to be validated", needed)
 
 

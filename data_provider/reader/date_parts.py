@@ -17,6 +17,7 @@ NAMES = {
     "minute": "(?i:minute|min|mi)|mm",
     "second": "(?i:second|sec|ss)",
 }
+QUARTER = re.compile("quarter|qtr|quartal", re.I)
 DAY, SECONDS = ("year", "month", "day"), {"hour": 3600, "minute": 60, "second": 1}
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
@@ -33,6 +34,8 @@ def find(frame: pd.DataFrame, reading: Reading) -> dict[str, str]:
         column = frame[parts[part]].dropna()
         if column.dtype.kind not in "iuf" or not _fits(column.astype(float), part).mean() > 0.99:
             del parts[part]
+    if quarter := next(filter(QUARTER.fullmatch, frame.columns), None):
+        parts.setdefault("month", quarter)
     return parts
 
 
@@ -42,9 +45,11 @@ def in_order(parts: dict[str, str], wanted: Iterable[str]) -> list[str]:
 
 
 def take_days(sheet: Sheet, names: list[str]) -> pd.Series:
-    """From the columns of the year, the month and perhaps the day."""
+    """From the columns of the year, the month or quarter, and perhaps the day."""
     columns = {part: sheet.frame.pop(name) for part, name in zip(DAY, names, strict=False)}
-    if (month := columns["month"]).dtype.kind not in "iuf":
+    if QUARTER.fullmatch(str((month := columns["month"]).name)):
+        columns["month"] = 3 * month.astype(str).str.extract(r"(\d+)")[0].astype(float) - 2
+    elif month.dtype.kind not in "iuf":
         columns["month"] = month.map(lambda cell: MONTHS.get(str(cell).strip()[:3].lower(), cell))
     numbers = pd.DataFrame(columns).apply(pd.to_numeric, errors="coerce").astype(float)
     days = pd.to_datetime(numbers.assign(day=numbers.get("day", 1)), errors="coerce")

@@ -12,11 +12,19 @@ from data_provider.errors import InputError
 from data_provider.reader.reading import Reading, Sheet
 
 ISO = "ISO8601"
-CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?", re.I)
+PERIOD_END = " ?[-\N{EN DASH}] ?[0-9][0-9]?(?:[:.][0-9][0-9]){0,2}"  # of 10:00-11:00
+CLOCK = re.compile(
+    r"(?:0 days )?(\d\d?)(?:[:.h](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
+    f"(?:{PERIOD_END})?",
+    re.I,
+)
 CLOCK_AT_END = (
     r",?[ T]+(\d\d?(?:(?:[:.]\d\d){1,2}(?:[.,]\d+)?(?: ?[AaPp]\.?[Mm]\.?)?| ?[AaPp][Mm]))$"
 )
-OFFSET = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)")
+OFFSET = re.compile(
+    r"(.*:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+][01]\d(?::?[0-5]\d)?)"
+)
+DATE_LIKE = re.compile(r"\d+([-/.])\w+\1\d{2,}($|[ T])")  # in whatever order, and perhaps mistyped
 ZONE_NAME = r"(:\d\d(?: ?[AP]M)?) [A-Z][A-Za-z_/]{2,}$"  # such as CET: it is the clock on the wall
 QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- /](\d{4})", re.I)
 SHORT_YEAR = re.compile(r"^(\d\d?([-/. ])\w+\2)\d\d\b")
@@ -35,6 +43,13 @@ def is_date(cell: str) -> bool:
     day = _without_quarter(re.sub(rf"{CLOCK_AT_END[:-1]}( ?[-+A-Z]\S*)?$", "", cell))
     formats = [form for form in _formats(day) if re.search("%[yY]", form) and len(form) > 2]
     return any(_parse(pd.Series([day]), form).notna().all() for form in formats)
+
+
+def without_ends(clocks: pd.Series) -> pd.Series:
+    """10:00-11:00 is a period, and has no UTC offset, if each start has an end of its own."""
+    cells = clocks.unique()
+    are_periods = len({cell.partition("-")[2] for cell in cells}) == len(cells) > 2
+    return clocks.str.replace(PERIOD_END + "$", "", regex=True) if are_periods else clocks
 
 
 def split_offsets(text: pd.Series, sheet: Sheet) -> tuple[pd.Series, pd.Series | None]:
@@ -69,23 +84,29 @@ def from_text(text: pd.Series, sheet: Sheet, reading: Reading) -> pd.Series:
     return _days(days, sheet, reading) + time_of_day(clocks, sheet)
 
 
-def from_numbers(numbers: pd.Series, *, may_be_days: bool) -> pd.Series | None:
+def from_numbers(numbers: pd.Series) -> pd.Series | None:
     """Dates such as 20240131, Unix time, or a spreadsheet's count of days; None for others."""
+    name = str(numbers.name).lower()
     if numbers.between(1800, 2100).all() and (numbers % 1).between(0.005, 0.125).all():
         numbers = (100 * numbers).round()  # 2024.01
     low, high = numbers.min(), numbers.max()
     form = COMPACT.get(len(f"{high:.0f}"))
     if form and (numbers % 1 == 0).all() and f"{low:.0f}".startswith(("18", "19", "20")):
-        dates = _parse(numbers.astype(np.int64).astype(str), form)
+        text = numbers.astype(np.int64).astype(str)
+        are_weeks = form == "%Y%m" and "week" in name
+        dates = _parse(text + "1", "%G%V%u") if are_weeks else _parse(text, form)
         if dates.notna().all():
             return dates
     for per_second in (1, 1e3, 1e6, 1e9):
         if UNIX_YEARS[0] < low / per_second and high / per_second < UNIX_YEARS[1]:
             ticks = (numbers.astype(float) * (1e6 / per_second)).round().astype(np.int64)
             return pd.to_datetime(ticks, unit="us", utc=True)
-    if may_be_days and SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
-        return pd.to_datetime(numbers, unit="D", origin="1899-12-30").dt.round("s")
-    return None
+    if not (SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]):
+        return None
+    dates = pd.to_datetime(numbers, unit="D", origin="1899-12-30").dt.round("s")
+    # A count of seconds can be as large, but has no fractions such as 1/24.
+    are_minutes = (dates.dt.second == 0).all() and not numbers.round(3).equals(numbers)
+    return dates if name.startswith("dat") or are_minutes else None
 
 
 def time_of_day(text: pd.Series, sheet: Sheet) -> pd.Series:
@@ -127,13 +148,12 @@ def _days(text: pd.Series, sheet: Sheet, reading: Reading) -> pd.Series:
             text == cell,
         )
     forms = _likeliest(fitting, has_hours=len(cells) < len(text))
-    forms = [form for form in forms if form in earlier] or forms
     if not all(fitting[form].equals(fitting[forms[0]]) for form in forms):
+        doubt = f"the order of day and month is unclear in dates such as {text.iloc[-1]!r}"
         choices = " or ".join(f"--date_format {form!r}" for form in forms)
-        raise sheet.refusal(
-            f"the order of day and month is unclear in dates such as {text.iloc[-1]!r}. "
-            f"Settle it with {choices}."
-        )
+        if not (forms := [form for form in forms if form.lower() in map(str.lower, earlier)]):
+            raise sheet.refusal(f"{doubt}. Settle it with {choices}.")
+        sheet.notes.append(f"{doubt}, so it is as in training, {forms[0]}")
     sheet.settled["date_format"] = forms[0]
     return pd.Series(fitting[forms[0]].to_numpy()[codes], text.index)
 

@@ -98,7 +98,8 @@ def _csv(
         # An empty line is no row of a table with several columns. One of separators could be.
         holes = [n for n in empty if text[n] or len(layout.names) == 1]
         holes = [n for n in holes if len(frame) and frame.index[0] < n < frame.index[-1]]
-    return Sheet(name, named(frame, layout.names, name), layout.decimal, holes, layout.notes)
+    frame, settled = named(frame, layout.names, name), {"unclear_points": layout.has_unclear_points}
+    return Sheet(name, frame, layout.decimal, holes, layout.notes, settled)
 
 
 def _irregular(file: str, detail: str) -> InputError:

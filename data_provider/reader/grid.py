@@ -10,9 +10,8 @@ from data_provider import clock
 from data_provider.clock import Integers
 from data_provider.reader.counters import INDEX
 from data_provider.reader.limits import check_size
-from data_provider.reader.reading import Reading, Sheet
+from data_provider.reader.reading import Reading, Sheet, Time
 from data_provider.reader.stacked import WAY_OUT
-from data_provider.reader.time_column import Time
 from data_provider.timeline import Timeline
 
 MOST_EMPTY = 20  # steps for each one that has a row
@@ -163,8 +162,8 @@ def _note_repeats(sheet: Sheet, places: pd.Series, differing: pd.Index) -> None:
     if conflicts.mean() > MOST_REPEATS:
         raise sheet.refusal(
             f"the time step has another row with other values, here and in {conflicts.sum() - 1:,} "
-            f"more places. {WAY_OUT} If the time of day has its own column, name both with "
-            "--time_column. Else resample the rows.",
+            f"more places. {WAY_OUT} If another column has a finer time, name it with "
+            "--time_column, after the date if it is a time of day. Else resample the rows.",
             conflicts,
         )
     merged = f"; {conflicts.sum():,} had other values, which were averaged" * bool(conflicts.any())

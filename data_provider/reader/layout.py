@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from data_provider.errors import InputError
-from data_provider.reader.numbers import MISSING, decimal_mark, refuse_thousands
+from data_provider.reader.numbers import MISSING, decimal_mark, may_have_thousands
 
 SAMPLE_LINES = 200
 SPREAD_LINES = 2000  # from all over the file, where the first ones show no decimal mark
@@ -29,6 +29,7 @@ class Layout:
     names: list[str]  # one per field; empty where the header gives none
     skipped: int  # lines above the first row of data
     notes: list[str]
+    has_unclear_points: bool  # as in 1.234, where no number tells
 
 
 def find_layout(
@@ -51,6 +52,8 @@ def find_layout(
         raise InputError(f"{file} is not a text file. Use CSV, .csv.gz, .parquet or .xlsx.")
     separator = _separator(filled_lines)
     rows = dict(enumerate(_cells(lines, separator), start=1))
+    if _has_row_names(list(rows.values())):
+        rows[1].insert(0, "")
     header, last = _headings(rows, has_numbers=has_numbers)
     names = rows[header]
     has_title = any(any(rows[line]) for line in range(1, header))
@@ -60,11 +63,12 @@ def find_layout(
 
     body = [row for line, row in rows.items() if line > last]
     trailing = max((len(row) - len(names) for row in body if _width(row) <= len(names)), default=0)
+    is_unclear = False
     if not (decimal := decimal or decimal_mark(body)) and separator != "," and has_numbers:
         body += _cells(itertools.islice(text(), last, None, length // SPREAD_LINES + 1), separator)
         if not (decimal := decimal_mark(body) or likely):
-            refuse_thousands(body, file)
-    return Layout(separator, decimal, names + [""] * trailing, last, notes)
+            is_unclear = may_have_thousands(body, file)
+    return Layout(separator, decimal, names + [""] * trailing, last, notes, is_unclear)
 
 
 def _cells(lines: Iterable[str], separator: str) -> list[list[str]]:
@@ -80,6 +84,14 @@ def _separator(lines: Sequence[str]) -> str:
     first = next((i for i, line in enumerate(lines) if mark in line), 0)
     commas = {line.count(",") for line in lines[first - 1 :]}
     return "," if first and len(commas) == 1 and commas != {0} else mark
+
+
+def _has_row_names(rows: Sequence[list[str]]) -> bool:
+    """R's write.table numbers the rows, and leaves that column out of the header."""
+    firsts = [row[0] if len(row) == len(rows[0]) + 1 else "" for row in rows[1:] if row]
+    return len(firsts) > 2 and all(
+        a.isdecimal() and b == str(int(a) + 1) for a, b in itertools.pairwise(firsts)
+    )
 
 
 def _headings(rows: Rows, *, has_numbers: bool) -> tuple[int, int]:
@@ -106,7 +118,11 @@ def _headings(rows: Rows, *, has_numbers: bool) -> tuple[int, int]:
         row = rows[line]
         names = min(len(set(row) - {""}), fields) - (_width(row) > fields)
         are_units = all(UNIT.search(cell) for cell in row if cell)
-        return names, _names_time(row), not are_units, " " not in row[0]
+        # A title's line may be as wide as the header. It has a value, or an empty line below it.
+        values = [cell for cell in row if VALUE.fullmatch(cell) or DATE.match(cell)]
+        is_title = not all(map(str.isdecimal, values)) or line + 1 not in filled
+        is_title &= line < headings[-1]
+        return names, not is_title, _names_time(row), not are_units, not values, " " not in row[0]
 
     return max(headings, key=merit), headings[-1]
 

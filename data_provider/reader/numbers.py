@@ -39,12 +39,15 @@ def decimal_mark(rows: Sequence[Sequence[str]]) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
-def refuse_thousands(rows: Sequence[Sequence[str]], file: str) -> None:
-    """In a column that has 987 too, the point in 1.234 may well be no decimal mark."""
+def may_have_thousands(rows: Sequence[Sequence[str]], file: str) -> bool:
+    """Whether a cell is like 1.234. In a column that has 987 too, that is refused."""
+    found = False
     for column in itertools.islice(itertools.zip_longest(*rows, fillvalue=""), SAMPLED_COLUMNS):
         large = next(filter(THOUSANDS.fullmatch, column), None)
         if large and any(re.fullmatch(r"[1-9]\d\d", cell) for cell in column):
             raise InputError(f"{file}: {large} may be a fraction or in the thousands. {WAY_OUT}")
+        found |= bool(large)
+    return found
 
 
 def convert_text(sheet: Sheet, reading: Reading, markers: Collection[str]) -> None:
@@ -112,7 +115,7 @@ def _numbers(
 
 def _read(cell: object, missing: Collection[str]) -> tuple[bool, float, float]:
     """Whether a cell has a value, and its number with a decimal point and with a decimal comma."""
-    if isinstance(cell, int | float):
+    if isinstance(cell, float):
         return True, cell, cell
     if (text := str(cell).strip().lower()) in missing:
         return False, np.nan, np.nan

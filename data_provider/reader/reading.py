@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import timezone, tzinfo
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -74,6 +75,27 @@ class Sheet:
         names = [name for name, kind in self.frame.dtypes.items() if kind.kind in "OU"]
         first = {str(name): self.frame[name].first_valid_index() for name in names}
         return {n: str(self.frame[n][row]).strip() for n, row in first.items() if row is not None}
+
+
+class Time(NamedTuple):
+    name: str
+    values: pd.Series  # dates as the clock on the wall shows them, or a count
+    offsets: pd.Series | None = None  # from UTC, where the dates have them
+    zone: tzinfo | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.values.dtype.kind == "M"
+
+    @property
+    def instants(self) -> pd.Series:
+        return self.values if self.offsets is None else self.values - self.offsets
+
+    def at_offsets(self, offsets: pd.Series | None) -> "Time":
+        if offsets is None:
+            return self
+        newest = offsets.iloc[int(self.values.argmax())]
+        return self._replace(offsets=offsets, zone=timezone(newest))
 
 
 def split_names(words: Sequence[str], names: Iterable[str]) -> Sequence[str]:

@@ -6,19 +6,16 @@ from functools import reduce
 import pandas as pd
 
 from data_provider.errors import InputError, listing
-from data_provider.reader.reading import Reading, Sheet
-from data_provider.reader.time_column import TIME_NAME, Time
+from data_provider.reader.date_parts import NAMES
+from data_provider.reader.labels import named_as_ids
+from data_provider.reader.reading import Reading, Sheet, Time
+from data_provider.reader.time_column import TIME_NAME
 
-ID = re.compile(r"(?i:(.*[ _-])?id)|.*[a-z]I[dD]")
-SERIES = re.compile(
-    r"(station|stn|sensor|site|series|device|symbol|ticker|meter|location|city|store|item|product"
-    r"|variable|tag|channel|unit|machine|region|country|zone)([ _]?(name|code|no|nr|nbr))?|name",
-    re.I,
-)
 MEASUREMENT = re.compile("sensor|meter|channel|variable", re.I)  # if it holds numbers
 CALENDAR = re.compile("year|month|week|day|hour", re.I)
 LEAST_REPEATS = 0.02  # of the rows. Fewer come from a clock change or a logger's hiccup.
 LEAST_ROWS = 10  # of a series
+MOST_TURNS = 23  # more numbers in turn are the hours of a day, or its shorter steps
 SAMPLED_COLUMNS = 50
 WAY_OUT = "If a column tells several series apart, name it with --id_column."
 
@@ -44,8 +41,7 @@ def channel_names(ids: list[str], measurements: list[str]) -> list[str]:
 
 def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
     """The ids, where they are certain. Where a column only may be one, the user has to say."""
-    frame, texts = sheet.frame, sheet.texts()
-    named = [name for name in frame.columns if ID.fullmatch(name) or SERIES.fullmatch(name)]
+    frame, texts, named = sheet.frame, sheet.texts(), named_as_ids(sheet.frame)
 
     def labels(names: list[str]) -> list[str]:
         free = (name for name in dict.fromkeys(names) if not reading.asks_for(name))
@@ -55,6 +51,11 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
     candidates = sorted(labels([*named, *texts]), key=lambda name: name.lower() == "unit")
     if time is not None and time.instants.duplicated().mean() > LEAST_REPEATS:
         if found := _explaining(frame[candidates], time.instants):
+            if clock := next(filter(re.compile(NAMES["hour"]).fullmatch, found), None):
+                raise sheet.refusal(
+                    f"column {clock!r} seems to hold the time of day. Write it as in 18:30. "
+                    f"If it tells series apart, add --id_column {clock!r}."
+                )
             return found
         for name in labels(list(frame.columns[:SAMPLED_COLUMNS])):
             if not TIME_NAME.fullmatch(name) and _explaining(frame[[name]], time.instants):
@@ -62,8 +63,11 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
     if time is None:  # a count that starts again, with a label that changes just there
         _refuse_restarts(sheet, labels(list(frame.columns[:SAMPLED_COLUMNS])))
     dates = time.values if time is not None and time.is_dated else None
-    for name in candidates:
-        codes = pd.Series(pd.factorize(frame[name], use_na_sentinel=False)[0], frame.index)
+    if dates is not None:  # a number of any name, if it takes turns
+        start = frame.iloc[: LEAST_ROWS * MOST_TURNS, :SAMPLED_COLUMNS]
+        candidates += labels([name for name in start.columns if _takes_turns(_codes(start[name]))])
+    for name in dict.fromkeys(candidates):
+        codes = _codes(frame[name])
         if codes.value_counts().quantile(0.5, "lower") < LEAST_ROWS:
             continue
         changes = codes.diff().iloc[1:] != 0
@@ -71,14 +75,23 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
         in_blocks = changes.sum() == codes.max()
         in_blocks = in_blocks and (name in named or dates is None or _jumps(changes, frame))
         is_id = name in named and (name in texts or not MEASUREMENT.fullmatch(name))
-        period = codes.max() + 1  # without dates, seven labels in turn are the weekdays
-        is_id |= dates is None and period != 7 and (codes == codes.shift(period)).mean() > 0.9
+        # Without dates, seven labels in turn are the weekdays.
+        is_id |= dates is None and codes.max() != 6 and _takes_turns(codes, len(codes))
         if in_blocks or (
             changes.mean() > 0.3
             and (is_id or _keeps_levels(codes, frame.drop(columns=name), dates))
         ):
             raise _unclear(sheet, name)
     return []
+
+
+def _codes(column: pd.Series) -> pd.Series:
+    return pd.Series(pd.factorize(column, use_na_sentinel=False)[0], column.index)
+
+
+def _takes_turns(codes: pd.Series, most: int = MOST_TURNS) -> bool:
+    period = codes.max() + 1
+    return bool(1 < period <= most and (codes == codes.shift(period)).mean() > 0.9)
 
 
 def _refuse_restarts(sheet: Sheet, labels: list[str]) -> None:
@@ -107,7 +120,7 @@ def _explaining(labels: pd.DataFrame, time: pd.Series) -> list[str]:
 
     if not (names := list(labels.columns)) or (most := len(distinct(names))) < len(time) - allowed:
         return []
-    for name in reversed(labels.columns):
+    for name in labels.nunique().sort_values(kind="stable").index[::-1]:  # the most varied first
         fewer = [other for other in names if other != name]
         names = fewer if fewer and len(distinct(fewer)) >= 0.999 * most else names
     pairs = distinct(names)

@@ -1,50 +1,33 @@
 """Which columns hold the time, and the time of each row."""
 
 import re
-from datetime import timezone, tzinfo
-from typing import NamedTuple
 
 import pandas as pd
 
 from data_provider.errors import listing
 from data_provider.reader import date_parts, dates
 from data_provider.reader.counters import INDEX, named_counters
-from data_provider.reader.reading import Reading, Sheet
+from data_provider.reader.labels import series_of
+from data_provider.reader.numbers import MISSING
+from data_provider.reader.reading import Reading, Sheet, Time, match
+from data_provider.reader.time_of_day import (
+    is_time_of_day,
+    join_am_and_pm,
+    with_late_midnights,
+    with_time_of_day,
+)
 
-DATE_LIKE = re.compile(r"\d+([-/.])\w+\1\d{2,}($|[ T])")  # in whatever order, and perhaps mistyped
-TIME_OF_DAY = re.compile(r"\d\d?(:\d\d.*|\.\d\d\.\d\d| ?[ap]\.?m\.?)", re.I)
 TIME_NAME = re.compile(r"date|datum|date[ _]?time|time|time[ _]?stamp|ds|month|quarter", re.I)
 TIME_WORD = re.compile(
     r"(^|[^a-z])((date|unix)?time(stamp)?|date|datum|zeit|epoch|unix|ts|yyyymm(dd)?)($|[^a-z])"
-    r"|^(ds|dt|t|day|month)$|_at$"
+    r"|^(ds|dt|t|day|period|ym|(year[ _]?)?(month|week))$|_at$"
 )
 SAMPLE = 1000  # rows
 
 
-class Time(NamedTuple):
-    name: str
-    values: pd.Series  # dates as the clock on the wall shows them, or a count
-    offsets: pd.Series | None = None  # from UTC, where the dates have them
-    zone: tzinfo | None = None
-
-    @property
-    def is_dated(self) -> bool:
-        return self.values.dtype.kind == "M"
-
-    @property
-    def instants(self) -> pd.Series:
-        return self.values if self.offsets is None else self.values - self.offsets
-
-    def at_offsets(self, offsets: pd.Series | None) -> "Time":
-        if offsets is None:
-            return self
-        newest = offsets.iloc[int(self.values.argmax())]
-        return self._replace(offsets=offsets, zone=timezone(newest))
-
-
 def take_time(sheet: Sheet, reading: Reading) -> Time | None:
     """Take the time and the counters out of the sheet. None for a series by row number."""
-    _join_am_and_pm(sheet)
+    join_am_and_pm(sheet)
     named, counters = sheet.chosen("time_column", reading), named_counters(sheet, reading)
     day, finer = _find(sheet, reading) if named is None else _split(named, sheet.frame)
     time = None
@@ -52,7 +35,8 @@ def take_time(sheet: Sheet, reading: Reading) -> Time | None:
         _drop_empty_rows(sheet, day[0], counters)
         time = _from_column(sheet, day[0], reading) if len(day) == 1 else None
         time = time or Time("date", date_parts.take_days(sheet, day))
-        time = _with_time_of_day(time, sheet, finer, is_named=named is not None)
+        time = with_time_of_day(time, sheet, finer, reading, is_named=named is not None)
+        time = with_late_midnights(time, sheet) if time.is_dated else time
     if counters := [name for name in counters if name in sheet.frame]:
         # A saved index comes first, and says less about time than any counter after it.
         if time is None and named is None:
@@ -61,14 +45,6 @@ def take_time(sheet: Sheet, reading: Reading) -> Time | None:
         sheet.notes.append(f"no channel, as a count of rows or of time: {listing(counters)}")
         sheet.frame = sheet.frame.drop(columns=counters)
     return time
-
-
-def _join_am_and_pm(sheet: Sheet) -> None:
-    texts = sheet.texts()
-    halves = [name for name, cell in texts.items() if cell.lower() in ("am", "pm")]
-    clocks = [name for name, cell in texts.items() if re.search(r"\d:\d\d$", cell)]
-    if halves and clocks:
-        sheet.frame[clocks[0]] += " " + sheet.frame.pop(halves[0]).str.strip()
 
 
 def _split(names: list[str], frame: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -81,7 +57,7 @@ def _split(names: list[str], frame: pd.DataFrame) -> tuple[list[str], list[str]]
 def _find(sheet: Sheet, reading: Reading) -> tuple[list[str], list[str]]:
     """The columns of the day, and those that may hold a time of day."""
     frame, texts, parts = sheet.frame, sheet.texts(), date_parts.find(sheet.frame, reading)
-    clocks = [name for name, cell in texts.items() if _is_time_of_day(frame[name], cell)]
+    clocks = [name for name, cell in texts.items() if is_time_of_day(frame[name], cell)]
     finer = clocks[:1] or date_parts.in_order(parts, date_parts.SECONDS)
     dated = [str(name) for name, kind in frame.dtypes.items() if kind.kind == "M"]
     dated += [name for name, cell in texts.items() if name not in clocks and dates.is_date(cell)]
@@ -89,25 +65,39 @@ def _find(sheet: Sheet, reading: Reading) -> tuple[list[str], list[str]]:
     if len(day) > 1 and all(frame[name].nunique() == 1 for name in dated):
         return day, finer
     dated += [name for name in frame.columns if _holds_numbered_dates(name, frame, reading)]
-    if dated:  # one that changes and is named as the time, or else the one that fewest rows share
-        counts = {name: frame[name].iloc[:SAMPLE].nunique() for name in dated}
-        ranks = {
-            n: (count > 1 and bool(TIME_NAME.fullmatch(n)), count) for n, count in counts.items()
-        }
-        return [max(dated, key=ranks.__getitem__)], finer
+    if dated:
+        sheet.settled["dated_by"] = _likeliest(dated, sheet, reading, has_finer=bool(finer))
+        return [sheet.settled["dated_by"]], finer
     # These are read to say what is wrong with them, or in the user's format.
-    dated = [name for name, cell in texts.items() if DATE_LIKE.match(cell) and name not in clocks]
+    dated = [
+        name for name, cell in texts.items() if dates.DATE_LIKE.match(cell) and name not in clocks
+    ]
     dated += filter(TIME_NAME.fullmatch, texts)
     if reading.date_format:
         dated += [*filter(TIME_NAME.fullmatch, frame.columns), frame.columns[0]]
     return dated[:1], [name for name in finer if name not in dated[:1]]
 
 
+def _likeliest(dated: list[str], sheet: Sheet, reading: Reading, *, has_finer: bool) -> str:
+    """Training's; else one that is named as the time and can be it; else the finest."""
+
+    def merit(name: str) -> tuple[bool, int]:
+        count = (column := sheet.frame[name]).iloc[:SAMPLE].nunique()
+        is_named = count > 1 and bool(TIME_NAME.fullmatch(name))
+        # A date that a timestamp was cut down to does not tell the rows apart.
+        is_whole = is_named and (has_finer or series_of(column, sheet, reading, dated) is not None)
+        return is_whole, count
+
+    dated = match([reading.earlier.get("dated_by", "")], dated)[0] or dated
+    return max(dated, key=merit) if dated[1:] else dated[0]
+
+
 def _drop_empty_rows(sheet: Sheet, name: str, counters: list[str]) -> None:
     """Every row needs a time in the column `name`, unless it has nothing but its number."""
     if (lacks := sheet.frame[name].isna()).any():
         numbering = sheet.frame.columns.isin(list(filter(INDEX.fullmatch, counters)))
-        is_filled = sheet.frame.loc[lacks, ~numbering].notna().any(axis="columns")
+        cells = sheet.frame.loc[lacks, ~numbering]
+        is_filled = (cells.notna() & ~cells.isin(MISSING)).any(axis="columns")
         if is_filled.any() or lacks.all():
             problem = f"column {name!r} has no date. Fill it in, or remove the row."
             raise sheet.refusal(problem, is_filled)
@@ -118,7 +108,7 @@ def _from_column(sheet: Sheet, name: str, reading: Reading) -> Time:
     column, offsets = sheet.frame.pop(name), None
     label = "date" if name.startswith("Unnamed: ") else name
     if column.dtype.kind in "iuf" and not reading.date_format:
-        found = dates.from_numbers(column, may_be_days=name.lower().startswith("dat"))
+        found = dates.from_numbers(column)
         column = column if found is None else found
     elif column.dtype.kind != "M":
         text = column.convert_dtypes() if column.dtype.kind == "f" else column
@@ -130,33 +120,6 @@ def _from_column(sheet: Sheet, name: str, reading: Reading) -> Time:
     return Time(label, column).at_offsets(offsets)
 
 
-def _with_time_of_day(time: Time, sheet: Sheet, names: list[str], *, is_named: bool) -> Time:
-    """`names` are a time of day, or the hour, the minute and the second."""
-    if is_named and names and not time.is_dated:
-        raise sheet.refusal(f"column {time.name!r} holds no dates. Name those first.")
-    if not (is_named or (time.is_dated and time.values.equals(time.values.dt.normalize()))):
-        return time
-    for name, part in zip(names, date_parts.SECONDS, strict=False):
-        # Where no stamp repeats, hr is a measurement, and a time may be the sunrise's.
-        if not is_named and time.values.is_unique and sheet.frame[name].nunique() > 1:
-            break
-        if (column := sheet.frame.pop(name)).dtype.kind in "iuf":
-            since_midnight = dates.durations(date_parts.seconds(column, part, sheet))
-        else:
-            text, offsets = dates.split_offsets(column.fillna("").astype(str).str.strip(), sheet)
-            time, since_midnight = time.at_offsets(offsets), dates.time_of_day(text, sheet)
-        time = time._replace(values=time.values + since_midnight)
-    return time
-
-
-def _is_time_of_day(column: pd.Series, first: str) -> bool:
-    """18.00.00 could be a date too, but for its month."""
-    if not TIME_OF_DAY.fullmatch(first):
-        return False
-    minutes = (str(cell).strip().split(".")[1:2] for cell in column.dropna().iloc[:SAMPLE])
-    return not DATE_LIKE.match(first) or any(not "01" <= m[0] <= "12" for m in minutes if m)
-
-
 def _holds_numbered_dates(name: str, frame: pd.DataFrame, reading: Reading) -> bool:
     words = re.sub("([a-z])([A-Z])", r"\1_\2", name).lower()
     is_named = TIME_WORD.search(words) and not reading.asks_for(name)
@@ -164,7 +127,7 @@ def _holds_numbered_dates(name: str, frame: pd.DataFrame, reading: Reading) -> b
         return False
     if (start := frame[name].dropna().iloc[:SAMPLE]).empty:
         return False
-    if (found := dates.from_numbers(start, may_be_days=words.startswith("dat"))) is None:
+    if (found := dates.from_numbers(start)) is None:
         return False
     if found.dt.tz is None:
         return bool(is_named or (start.min() > 1e7 and start.nunique() > 1))

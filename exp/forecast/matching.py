@@ -11,6 +11,7 @@ from data_provider.clock import BUSINESS_DAY
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.reader.markers import could_be_markers, marker_note
+from data_provider.reader.numbers import WAY_OUT
 from data_provider.reader.reading import Reading, is_none
 from data_provider.splits import Borders
 from data_provider.table import Table
@@ -52,6 +53,13 @@ def plausible(saved: Checkpoint, table: Table, rows: int) -> Table:
     Markers among those are overwritten in `table`.
     """
     units, recent = saved.units(), table.values[-rows:]
+    if table.settled.get("unclear_points"):
+        as_it_is, larger = (np.nansum(np.abs(n * recent - units.mean), axis=0) for n in (1, 1000))
+        if len(small := np.flatnonzero(larger < as_it_is)):
+            raise InputError(
+                f"{table.name}: {table.columns[small[0]]} is about a thousand times smaller than "
+                f"in training, so its points may stand between thousands. {WAY_OUT}"
+            )
     is_far = np.abs(recent - units.mean) > FAR * units.scale
     is_marker = is_far & could_be_markers(recent) & (not is_none(table.settled["na_values"]))
     for i in np.flatnonzero(is_far.any(axis=0)):

@@ -80,6 +80,12 @@ def test_useless_columns_are_left_out_and_named_and_change_nothing(train, frame,
     assert train("--columns", "line", "heat").record["data"]["columns"] == ["line", "heat"]
 
 
+def test_a_sensor_that_comes_back_after_validation_has_not_died(train, frame, csv):
+    frame.assign(heat=frame.heat.mask(frame.index.isin(range(410, 490)))).to_csv(csv, index=False)
+    record = train("--init", "fitted").record
+    assert "heat" in record["data"]["columns"] and record["coverage"]["90"] > 0.8
+
+
 def test_a_target_without_test_values_is_refused_before_training(train, frame, csv):
     frame.assign(load=frame.load.where(frame.index < 480)).to_csv(csv, index=False)
     assert "no value to test on" in train("--features", "MS").error

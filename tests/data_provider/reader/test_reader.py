@@ -124,6 +124,33 @@ SPELLINGS = {
             hr=f.when.dt.hour,
         )
     ),
+    **{
+        f"an hour written as {form}": lambda f, form=form: text(
+            f.assign(when=f.when.dt.date, Hour=f.when.dt.strftime(form)), sep=";", decimal=","
+        )
+        for form in ("%H.%M", "%Hh%M", "0 days %H:%M:%S")
+    },
+    **{
+        f"a period written as {form}": lambda f, form=form: text(
+            f.assign(when=f.when.dt.date, hour=[form.format(h, h + 1) for h in f.when.dt.hour])
+        )
+        for form in ("{:02}-{:02}", "{:02}:00-{:02}:00", "{}:00 - {}:00")
+    },
+    "a whole hour, and AM or PM": lambda f: text(
+        f.assign(when=f.when.dt.date, hr=(f.when.dt.hour - 1) % 12 + 1, m=f.when.dt.strftime("%p"))
+    ),
+    "midnight as the end of the date before": lambda f: text(
+        f.assign(when=(f.when - pd.Timedelta("1h")).dt.date, at=f.when.dt.time)
+    ),
+    "a date cut from the time": lambda f: text(f.assign(date=f.when.dt.date)),
+    "a spreadsheet's count of days": lambda f: text(
+        f.assign(when=(44986 + f.index / 24).round(6)).rename(columns={"when": "Timestamp"})
+    ),
+    "R's row names": lambda f: text(f.set_axis(f.index + 1), index=True, index_label=False),
+    "dashes for units": lambda f: text(f).replace("load\n", "load\n,-,-,-\n"),
+    "a title with a date and a time": lambda f: "Datum,01.02.2024,10:15,Ost\n" + text(f),
+    "a title with a number": lambda f: "Account,12345,Tariff,Night\n" + text(f),
+    "a title of words, set apart": lambda f: "Timezone,UTC,Tariff,Night\n\n" + text(f),
     "a column of text": lambda f: text(f.assign(remark="ok; checked", day=f.when.dt.day_name())),
     "a row counter of any name": lambda f: text(f.assign(line=f.index + 4711)),
     "shuffled rows": lambda f: text(f.sample(frac=1, random_state=0)),
@@ -365,6 +392,46 @@ def test_series_that_may_be_stacked_are_never_read_as_one(stacked):
             read(text(rows))
         name = rows.columns[-1]
         assert len(read(text(rows), id_column=[name]).columns) == 4
+
+
+def test_a_number_that_takes_turns_with_the_level_may_part_series(frame):
+    frame["probe"] = frame.index % 2 + 1
+    frame["when"] = pd.date_range("2024-01-01", periods=600, freq="30min")
+    assert "probe" in read(text(frame)).columns
+    with pytest.raises(InputError, match="--id_column 'probe'"):
+        read(text(frame.assign(heat=frame.heat + 50 * frame.probe)))
+
+
+def test_a_time_of_day_that_cannot_be_read_is_no_id(frame):
+    with pytest.raises(InputError, match="'hour' seems to hold the time of day"):
+        read(text(frame.assign(when=frame.when.dt.date, hour=frame.when.dt.strftime("H%H"))))
+
+
+def test_the_time_of_a_daily_event_is_not_that_of_its_row(frame):
+    days = pd.date_range("2024-01-01", periods=600)
+    rows = frame.assign(when=days, gust=frame.when.dt.strftime("%H:10"))
+    north, south = rows.assign(town="N"), rows.assign(town="S", gust=rows.gust.to_numpy()[::-1])
+    for table in (pd.concat([rows, rows[5:6]]), pd.concat([north, south])):
+        np.testing.assert_array_equal(read(text(table)).time.points, days)
+
+
+@pytest.mark.parametrize(
+    ("step", "time"),
+    [
+        ("MS", lambda days: {"period": days.strftime("%Y%m")}),
+        ("W-MON", lambda days: {"week": days.strftime("%G%V")}),
+        ("QS", lambda days: {"year": days.year, "quarter": days.quarter}),
+    ],
+)
+def test_a_year_with_a_month_week_or_quarter_is_a_date(frame, step, time):
+    days = pd.date_range("2005-01-01", periods=200, freq=step)
+    table = read(text(frame[["flow"]][:200].assign(**time(days))))
+    assert table.columns == ("flow",)
+    np.testing.assert_array_equal(table.time.points, days)
+
+
+def test_a_serial_number_of_twenty_digits_is_a_number(frame):
+    assert read(text(frame.assign(sim="89490200001234567890"))).values[0, -1] > 8.9e19
 
 
 def test_a_label_in_blocks_of_time_parts_series_if_the_values_leap_with_it(frame):
