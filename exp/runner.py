@@ -10,6 +10,8 @@ import numpy as np
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
+from data_provider.registry import CUSTOM
+from data_provider.scaler import Scaler
 from exp.config.options import Config
 from exp.config.resolve import resolve_stored
 from exp.data import complete, make_dataset, read_table
@@ -58,6 +60,8 @@ def run_checkpoint(given: Mapping[str, Any]) -> None:
     """Test the checkpoint that `given` names, with the options stored in it."""
     saved = Checkpoint.load(Path(given["checkpoint"]).expanduser())
     config = resolve_stored(given, saved.config)
+    if config.data == CUSTOM and not config.data_path:
+        raise InputError("a Forecaster's checkpoint names no file. Give one with --data_path.")
     data = _data_for(saved, config, given)
     config = complete(config, data)
     summary.print_data(config, data)
@@ -119,14 +123,21 @@ def _data_for(saved: Checkpoint, config: Config, given: Mapping[str, Any]) -> Da
     own = saved.data["checksum"] if saved.reading.get("row_for_row") else None
     table = matched(saved, read_table(config, replace(reading_for(saved, given), as_it_is=own)))
     data = as_trained(saved, table, make_dataset(config, table, keep_all=True).borders)
-    tested, last = data.stamps(data.borders.rows("test")), saved.data.get("last_stamp")
-    is_early = tested is not None and last and tested[0] <= np.datetime64(last)
-    if config.refit and (is_early or saved.data["checksum"] == table.checksum):
+    if config.refit and _has_learned_the_test(saved, data):
         raise InputError(
             "--refit trained this checkpoint on these test rows too. That run's results hold the "
             "test from before the refit. To test it, give a file whose last fifth is newer."
         )
     return data
+
+
+def _has_learned_the_test(refit: Checkpoint, data: Dataset) -> bool:
+    tested, last = data.stamps(data.borders.rows("test")), refit.data["last_stamp"]
+    if tested is not None:
+        return bool(tested[0] <= np.datetime64(last))
+    # Without dates, the means show whether this is the same file, grown.
+    mean = Scaler.fit(data.table.values[: refit.data["rows"]]).mean
+    return data.borders.val < refit.data["rows"] and np.allclose(mean, refit.units().mean, 1e-9, 0)
 
 
 def _retest(config: Config, data: Dataset, saved: Checkpoint, given: Iterable[str]) -> Record:

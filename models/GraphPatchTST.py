@@ -12,6 +12,7 @@ from layers.Dropout import Dropout
 from layers.Evidence import lagged_correlation, partial_correlation, start_logits
 from layers.LeadPath import LeadPath, sample
 from layers.LeastSquares import ridge_forecast, solve_ridge
+from layers.LevelRange import LevelRange
 from layers.Mixers import mixers, zeroed
 from layers.Normalization import window_statistics
 from layers.Patching import PatchEmbedding
@@ -56,6 +57,7 @@ class Model(nn.Module):
         self.linear_path = nn.Linear(L, H)
         reverts = self.use_norm and bool(getattr(configs, "revert", 0))
         self.reversion = Reversion(C, H) if reverts else None
+        self.levels = LevelRange(C) if getattr(configs, "follow_level", 0) else None
 
         # Built last, so that under one seed the rest starts the same with and without them.
         self.across_channels = mixers(C, configs)
@@ -82,6 +84,8 @@ class Model(nn.Module):
         L, H, T = self.seq_len, self.pred_len, len(train)
         rows = residual = torch.cat([train, validation]).cpu()  # [rows, C]
         pattern, learned = None, slice(None if refit else T)
+        if self.levels:
+            self.levels.fit(rows, L)
         if self.cycle and clock is not None:
             known = None if observed is None else observed[learned].cpu()
             pattern = phase_means(rows[learned], clock[learned].cpu(), len(self.cycle.table), known)
@@ -129,8 +133,10 @@ class Model(nn.Module):
         steps = (
             hours(x_mark_enc, x_mark_dec, H, self.marks) if self.in_tslib else self._steps(clock)
         )
-        y = self._forecast(x, steps)  # [B, C, H]
-        return (self.lead_path(x, y, self.graph) if self.lead_path else y).mT  # [B, H, C]
+        if self.training or not self.levels:  # no train window is beyond the range
+            return self._with_leads(x, steps).mT  # [B, H, C]
+        moved = self.levels(x)
+        return (self._with_leads(x - moved, steps) + moved).mT
 
     def _start_fitted(
         self, ridge: Tensor, pattern: Tensor | None, rows: Tensor, residual: Tensor
@@ -144,6 +150,10 @@ class Model(nn.Module):
         self.linear_path.load_state_dict({"weight": ridge[:, :L], "bias": bias})
         if self.cycle and pattern is not None:
             self.cycle.table.copy_(pattern)
+
+    def _with_leads(self, x: Tensor, steps: Tensor | None) -> Tensor:
+        y = self._forecast(x, steps)  # [B, C, H]
+        return self.lead_path(x, y, self.graph) if self.lead_path else y
 
     def _forecast(self, x: Tensor, steps: Tensor | None) -> Tensor:
         if self.use_norm:

@@ -1,2 +1,3 @@
 use_norm: 1
+follow_level: 0
 cycle: 24

@@ -9,6 +9,7 @@ use_norm: auto
 cycle: auto
 phase: 1
 revert: 1
+follow_level: 1  # a safeguard, which acts on no train or validation window
 init: fitted
 
 mixer: bilinear

@@ -62,6 +62,7 @@ def main(arguments: Sequence[str]) -> None:
     table = read_file(source, predictor.reading, None if sheet.exception() else sheet.result())
     forecast = predictor.forecast(table, given.get("level") or ())
     forecast = forecast.of(shown) if shown else forecast
+    print(f"Model: {checkpoint}")
     print(f"Data: {summary.describe(table)}")
     summary.print_notes(forecast.notes)
     write_table(forecast, output)

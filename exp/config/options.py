@@ -145,6 +145,9 @@ class Config:
     revert: int = MODEL(
         0, "1 pulls a normalised window's level towards the mean, where that helps.", choices=[0, 1]
     )
+    follow_level: int = MODEL(
+        0, "1 carries on a level that lies far outside those it learned from.", choices=[0, 1]
+    )
     init: str = MODEL(
         "random",
         "How the linear path and the cycle start: random, or fitted in closed form.",

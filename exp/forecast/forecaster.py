@@ -90,6 +90,9 @@ class Forecaster:
             self._checkpoint = saved.with_refit(final) if config.refit else saved
             self._graph = learned_graph(final.model, dataset.table.columns)
         self.metrics_ = {"val_mse": history.val_mse, **tested}
+        if history.diverged:
+            message = summary.divergence(len(history.val_curve), history.best_epoch)
+            warnings.warn(message, stacklevel=2)
         return self
 
     def predict(self, data: Data, level: float | Iterable[float] | None = None) -> pd.DataFrame:

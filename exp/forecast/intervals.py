@@ -23,6 +23,7 @@ REPORTED = (90.0,)
 # Windows that overlap say much the same, so a sample of them serves.
 LEAST_WINDOWS, MOST_WINDOWS, MOST_ERRORS = 100, 1000, 1 << 25
 LEAST_SPREAD = 0.05  # in scaled units, for a channel that happens to be flat
+LIVELY, LEAST_LIVELY = 0.01, 50  # the spread of a window that is not flat; a count of their errors
 
 
 @dataclass(frozen=True)
@@ -55,30 +56,51 @@ class Intervals:
         ]
 
 
-@torch.no_grad()
 def calibrate(exp: Exp_Basic) -> Intervals:
-    """From every forecast of a validation row, so that each step has as many errors."""
     (L, H), (start, end, _) = exp.config.lengths, exp.data.borders
-    windows = exp.windows_in(slice(start - L - H + 1, end), ahead=H - 1)
-    truth = windows.targets.clone()
-    truth[: L + H - 1] = math.nan  # the train rows
-    inputs = windows.values[: len(windows) + L - 1, exp.targets].cpu().double()
-    usual = sliding_std(inputs, L).mean(0).clamp(min=LEAST_SPREAD).float()
+    inputs = exp.data.scaled(slice(start - L - H + 1, end - 1))[:, exp.targets]
+    usual = sliding_std(torch.from_numpy(inputs).double(), L).mean(0).float()
+    usual = usual.clamp(min=LEAST_SPREAD)
+    errors, is_flat = _errors(exp, start, usual)
+    table, counts = _table(errors)
+    if is_flat.any():  # errors while a machine is off say nothing of those while it runs
+        lively, lively_counts = _table(errors.masked_fill_(is_flat, math.nan))
+        if (is_idle := is_flat.any(0)[:, 0] & (lively_counts < LEAST_LIVELY)).any():
+            errors, is_flat = _errors(exp, L + H - 1, usual)  # the train rows have to tell
+            errors = errors.masked_fill_(is_flat, math.nan)[:, is_idle]
+            lively[..., is_idle], lively_counts[is_idle] = _table(errors)
+        table, counts = table.fmax(lively), counts.maximum(lively_counts)
+    table = table.nan_to_num(table.nan_to_num().max().item())
+    return Intervals(LEVELS, table, usual, int(counts.min()))
 
-    starts = _sample(
-        len(windows), min(max(MOST_ERRORS // (H * len(usual)), LEAST_WINDOWS), MOST_WINDOWS)
-    )
-    errors, done = torch.empty(len(starts), len(usual), H), 0
+
+@torch.no_grad()
+def _errors(exp: Exp_Basic, start: int, usual: Tensor) -> tuple[Tensor, Tensor]:
+    """`[windows, C, H]`, and whether each window is flat, `[windows, C, 1]`.
+
+    They come from every forecast of the rows from `start` to the test's, so each step has as many.
+    """
+    (L, H), C = exp.config.lengths, len(usual)
+    windows = exp.windows_in(slice(start - L - H + 1, exp.data.borders.val), ahead=H - 1)
+    truth = windows.targets.clone()
+    truth[: L + H - 1] = math.nan  # the rows before `start`
+    starts = _sample(len(windows), min(max(MOST_ERRORS // (H * C), LEAST_WINDOWS), MOST_WINDOWS))
+    errors, spreads, done = torch.empty(len(starts), C, H), torch.empty(len(starts), C, 1), 0
     with exp.same_random_numbers_after():
         for batch in exp.batches(replace(windows, truth=truth), starts, "Intervals"):
-            spread = _spread(batch.x_enc[..., exp.targets], usual)
+            span = slice(done, done := done + len(batch.x_enc))
+            spreads[span] = _spread(batch.x_enc[..., exp.targets], usual).mT
             forecast, target = exp.forecast(batch)
-            errors[done : (done := done + len(target))] = (target - forecast).abs_().div_(spread).mT
+            errors[span] = (target - forecast).abs_().mT
+    return errors.div_(spreads), spreads < usual[:, None] + LIVELY
+
+
+def _table(errors: Tensor) -> tuple[Tensor, Tensor]:
+    """The quantiles `[levels, H, C]`, and each channel's number of errors."""
     quantiles, counts = zip(
         *(_quantiles(e.T.numpy().copy()) for e in errors.unbind(1)), strict=True
     )
-    table = torch.from_numpy(np.stack(quantiles, axis=2))
-    return Intervals(LEVELS, table.nan_to_num(table.nan_to_num().max().item()), usual, min(counts))
+    return torch.from_numpy(np.stack(quantiles, axis=2)), torch.tensor(counts)
 
 
 def _spread(seen: Tensor, usual: Tensor) -> Tensor:

@@ -21,22 +21,23 @@ def draw(forecast: Forecast, names: Sequence[str]) -> Figure:
     width = (WIDTH - END) / across
     past = forecast.history.iloc[-max(4 * len(forecast.values), 96) :]
     before, ahead = _places(past.index), _places(forecast.values.index)
+    band = ahead if len(ahead) > 1 else ahead + (ahead - before[-1]) * [-0.4, 0.4]
     for place, name in enumerate(names):
         row, column = divmod(place, across)
         left, top = column * width + VALUES, LEGEND + row * ROW + TITLE
-        axes = sheet.panel(left, top, width - VALUES, ROW - TITLE, short(name, 60))
+        axes = sheet.panel(left, top, width - VALUES, ROW - TITLE, short(name, 50))
         middle = forecast.values[name].to_numpy()
         axes.plot(before, past[name], ".-", color="black", markersize=2, label="history")
         axes.plot(ahead, middle, ".-", color=COLOURS[0], markersize=3, label="forecast")
         for rank, (level, widths) in enumerate(sorted(forecast.half_widths.items())):
-            bounds = middle - widths[name], middle + widths[name]
+            bounds = (middle + sign * widths[name].to_numpy() for sign in (-1, 1))
             alpha, label = 0.25 / (1 + rank / 2), f"{level:g}% interval"
-            axes.fill_between(ahead, *bounds, facecolor=COLOURS[0], alpha=alpha, label=label)
-        axes.set_xlim(before[0], ahead[-1] + (ahead[-1] - before[0]) / 50)
+            axes.fill_between(band, *bounds, facecolor=COLOURS[0], alpha=alpha, label=label)
+        axes.set_xlim(before[0], band[-1] + (band[-1] - before[0]) / 50)
         if place < len(names) - across:  # the lowest panels show the time for all
             axes.set_xticks([])
         elif isinstance(past.index, pd.DatetimeIndex):
-            axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator("UTC"))
+            axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator("UTC", 4, 9))
             axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, "UTC"))
     sheet.figure.legend(*axes.get_legend_handles_labels(), ncols=6, frameon=False)
     return sheet.figure

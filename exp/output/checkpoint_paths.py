@@ -1,5 +1,6 @@
 """Where a run's checkpoint and bookmarks lie."""
 
+import re
 from pathlib import Path
 
 from data_provider.errors import InputError, listing
@@ -18,19 +19,21 @@ def bookmark_paths(config: Config, setting: str) -> list[Path]:
 
 
 def find_checkpoint(path: Path) -> Path:
-    """From its file, its folder, or a folder that holds one run's folder."""
+    """From its file, its folder, or a folder of runs whose names differ only in their hash.
+
+    Training again on a file that has grown makes such runs, and the newest is meant.
+    """
     if (path := path.expanduser()).is_file():
         return path
     if not path.is_dir():
         raise InputError(f"there is no checkpoint {path}. Training prints the path at its end.")
-    found = [*path.glob(CHECKPOINT)] or [*path.glob(f"[!.]*/{CHECKPOINT}")]
-    if len(found) == 1:
+    found = [*path.glob(CHECKPOINT), *path.glob(f"[!.]*/{CHECKPOINT}")]
+    found.sort(key=lambda file: -file.stat().st_mtime)
+    if len({re.sub("_[0-9a-f]{10}$", "", str(file.parent)) for file in found}) == 1:
         return found[0]
     if found:
-        newest = [str(f.parent) for f in sorted(found, key=lambda f: -f.stat().st_mtime)]
-        raise InputError(
-            f"{path} holds several runs. Name one, newest first: {listing(newest, 5)}."
-        )
+        newest = listing([str(file if file.parent == path else file.parent) for file in found], 5)
+        raise InputError(f"{path} holds several runs. Name one, newest first: {newest}.")
     if any(path.glob(BOOKMARKS[0])) or any(path.glob(f"*/{BOOKMARKS[0]}")):
         raise InputError(f"the training in {path} has not ended. Its command goes on with it.")
     raise InputError(f"there is no {CHECKPOINT} in {path}. Training prints the path at its end.")

@@ -53,13 +53,10 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     config = record["config"]
     print(f"\n{config['model']} on {record['data']['name']}, ", end="")
     print(f"{config['seq_len']} -> {config['pred_len']}, {record['seconds']:.1f} s")
-    kept = f"epoch {record['best_epoch']}" if record["best_epoch"] else "the fitted start"
     if record["diverged"]:
-        print(
-            f"  Training diverged in epoch {len(record['curves']['val_mse']) + 1}. The weights of "
-            f"{kept} were kept; try a lower --learning_rate."
-        )
-    epoch = f" ({kept})" if record["curves"]["val_mse"] or record["diverged"] else ""
+        print(f"  {divergence(len(record['curves']['val_mse']), record['best_epoch'])}")
+    is_trained = record["curves"]["val_mse"] or record["diverged"]
+    epoch = f" ({_kept(record['best_epoch'])})" if is_trained else ""
     print(f"  validation  MSE {record['val_mse']:.4f}{epoch}")
     if record["mse"] is None:
         print("  test        skipped")
@@ -74,6 +71,17 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
         found = sum(max(graph[f], key=graph[f].__getitem__) == leaders[f] for f in leaders)
         print(f"  graph       {found} of {len(leaders)} followers listen most to their true leader")
     print(f"  files       {RESULTS / record['setting']}")
+
+
+def divergence(finished_epochs: int, best_epoch: int) -> str:
+    return (
+        f"Training diverged in epoch {finished_epochs + 1}. The weights of {_kept(best_epoch)} "
+        "were kept; try a lower --learning_rate."
+    )
+
+
+def _kept(best_epoch: int) -> str:
+    return f"epoch {best_epoch}" if best_epoch else "the fitted start"
 
 
 def print_next_step(checkpoint: Path, table: Table) -> None:

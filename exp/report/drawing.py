@@ -69,6 +69,7 @@ class Sheet:
         axes.set_title(title)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.get_offset_text().set(x=-0.1 / width, ha="right")  # 1e6, clear of the title
         axes.xaxis.set_label_coords(0.5, -0.27 / height)
         axes.yaxis.set_label_coords(-0.55 / width, 0.5)
         return axes

@@ -79,7 +79,7 @@ class TSlibConfigs:
 )
 def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
     shape = {"enc_in": 3, "seq_len": 40, "pred_len": 5, "patch_len": 16, "d_ff": 8, "n_heads": 2}
-    plain = ("phase", "revert", "init", "mixer", "tau_fw", "leads")
+    plain = ("phase", "revert", "follow_level", "init", "mixer", "tau_fw", "leads")
     ours = build(**shape, cycle=24, e_layers=2, **{name: getattr(Config, name) for name in plain})
     theirs = model_class("GraphPatchTST")(type("Configs", (TSlibConfigs,), {"embed": embed}))
     theirs.load_state_dict(ours.state_dict())

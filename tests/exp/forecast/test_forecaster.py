@@ -159,3 +159,15 @@ def test_what_was_done_to_the_data_is_a_warning_or_is_printed(frame, capsys):
 def test_bad_input_is_a_value_error_that_names_the_cause(frame, call, message):
     with pytest.raises(ValueError, match=message):
         call(frame)
+
+
+def test_a_training_that_diverges_is_a_warning(frame):
+    with pytest.warns(UserWarning, match="diverged in epoch 1"):
+        Forecaster(seq_len=24, pred_len=12, learning_rate=1e12).fit(frame)
+
+
+def test_the_command_line_tests_a_saved_model_on_the_file_that_it_is_given(frame, cli, csv):
+    Forecaster(model="Ridge", seq_len=24, pred_len=12).fit(frame).save("model.pth")
+    retest = ("--is_training", 0, "--checkpoint", "model.pth", "--no_plots")
+    assert "names no file" in cli(*retest).error
+    assert cli(*retest, "--data_path", csv).record["mse"] < 0.5

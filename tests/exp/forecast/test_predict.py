@@ -1,4 +1,5 @@
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -86,6 +87,66 @@ def test_the_decimal_mark_of_training_settles_a_point_in_thousands(train, predic
     checkpoint = train("--model", "Naive", "--decimal", ",").checkpoint
     for rows in (frame[:31], frame[:31].assign(flow=frame.flow[30])):
         assert_allclose(predict(checkpoint, rows, sep=";").forecast, 1000 * float(frame.flow[30]))
+
+
+def test_points_that_training_shows_to_be_between_thousands_are_refused(train, predict, frame, csv):
+    frame = frame[["when"]].assign(flow=(5 * frame.flow - 2000).round())
+    frame.to_csv(csv, index=False)
+    checkpoint = train("--model", "Naive").checkpoint
+    rows = frame[-24:].assign(flow=(frame.flow / 1000).map("{:.3f}".format))
+    assert "--decimal" in predict(checkpoint, rows, sep=";").error
+    found = predict(checkpoint, rows, "--decimal", ",", sep=";").forecast
+    assert_allclose(found, frame.flow.iloc[-1], rtol=1e-6)
+
+
+def test_the_time_column_and_the_order_of_its_dates_are_trainings(train, predict, frame, csv):
+    frame["end"] = frame.when + pd.Timedelta("1h")
+    frame.to_csv(csv, index=False, date_format="%d/%m/%Y %H:%M")
+    checkpoint = train("--model", "Naive").checkpoint
+    run = predict(checkpoint, frame.iloc[24:48, ::-1], date_format="%d/%m/%y %H:%M")
+    assert run.forecast.index[0] == "2023-03-03 00:00:00" and "as in training" in run.out
+
+
+@pytest.mark.parametrize("use_norm", [0, 1])
+def test_a_level_that_training_never_saw_is_carried_on(train, predict, frame, use_norm):
+    checkpoint = train("--init", "fitted", "--use_norm", use_norm).checkpoint
+    usual = predict(checkpoint, frame).forecast
+    moved = predict(checkpoint, frame.assign(flow=frame.flow + 1000)).forecast
+    assert_allclose(moved.flow, usual.flow + 1000, atol=25)
+    assert_allclose(moved.heat, usual.heat, atol=0.5)
+
+
+def test_a_machine_that_was_off_during_validation_gets_intervals_for_when_it_runs(
+    train, predict, frame, csv
+):
+    frame.assign(heat=frame.heat.mask(frame.index.isin(range(380, 480)), 0)).to_csv(
+        csv, index=False
+    )
+    checkpoint = train("--model", "Ridge").checkpoint
+    within = []
+    for end in range(510, 588, 6):
+        forecast = predict(checkpoint, frame[:end], "--level", 90).forecast
+        truth = frame.heat[end : end + 12].to_numpy()
+        within += list((forecast["heat-lo-90"] < truth) & (truth < forecast["heat-hi-90"]))
+    assert np.mean(within) > 0.8
+
+
+def test_a_folder_gives_the_newest_training_of_one_model(train, predict, frame, csv):
+    first = train("--model", "Ridge").checkpoint
+    frame[50:].to_csv(csv, index=False)
+    second = train("--model", "Ridge").checkpoint
+    assert first != second and str(second) in predict("checkpoints", frame).out
+    shutil.copy(first, "checkpoints")
+    assert "several runs" in predict("checkpoints", frame).error
+
+
+def test_a_refit_without_dates_knows_its_own_file_when_it_has_grown(train, cli, frame, csv):
+    frame[CHANNELS][:-10].to_csv(csv, index=False)
+    retest = ("--is_training", 0, "--checkpoint", train("--refit").checkpoint, "--no_plots")
+    frame[CHANNELS].to_csv(csv, index=False)
+    assert "these test rows too" in cli(*retest).error
+    (frame[CHANNELS] * 1.1).to_csv(csv, index=False)
+    assert cli(*retest).status == 0
 
 
 def test_a_short_file_is_judged_by_the_range_that_training_saw(train, predict, frame):
