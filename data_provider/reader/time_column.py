@@ -130,7 +130,8 @@ def _holds_numbered_dates(name: str, frame: pd.DataFrame, reading: Reading) -> b
     if (found := dates.from_numbers(start)) is None:
         return False
     if found.dt.tz is None:
-        return bool(is_named or (start.min() > 1e7 and start.nunique() > 1))
+        is_telling = start.min() > 1e7 or (start % 1).nunique() > 3  # 20240131, or times of day
+        return bool(is_named or (is_telling and start.nunique() > 1))
     # Any large measurement could pass for Unix time, so that takes a name, and some order.
     steps = start.astype(float).diff()
     is_ordered = min((steps > 0).mean(), (steps < 0).mean()) < 0.1

@@ -130,6 +130,14 @@ def test_a_checkpoint_of_each_format_predicts(cli, frame, name):
     np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
 
 
+def test_a_stored_range_of_levels_acts_as_it_did(cli, frame):
+    """The flow has moved for good, the heat is on its way there, and the load is where it was."""
+    frame.assign(flow=frame.flow + 1000, heat=frame.heat + 5).to_csv("moved.csv", index=False)
+    cli("predict", "--checkpoint", STORED / "format2_levels.pth", "--input", "moved.csv")
+    expected = np.loadtxt(STORED / "format2_levels_moved.txt")
+    np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
+
+
 def test_stored_intervals_stay_as_they_were_and_format_1_has_none(cli, csv):
     flags = ("--input", csv, "--level", 90)
     assert (

@@ -143,9 +143,7 @@ SPELLINGS = {
         f.assign(when=(f.when - pd.Timedelta("1h")).dt.date, at=f.when.dt.time)
     ),
     "a date cut from the time": lambda f: text(f.assign(date=f.when.dt.date)),
-    "a spreadsheet's count of days": lambda f: text(
-        f.assign(when=(44986 + f.index / 24).round(6)).rename(columns={"when": "Timestamp"})
-    ),
+    "a spreadsheet's count of days": lambda f: text(f.assign(when=(44986 + f.index / 24).round(6))),
     "R's row names": lambda f: text(f.set_axis(f.index + 1), index=True, index_label=False),
     "dashes for units": lambda f: text(f).replace("load\n", "load\n,-,-,-\n"),
     "a title with a date and a time": lambda f: "Datum,01.02.2024,10:15,Ost\n" + text(f),

@@ -143,6 +143,7 @@ def test_a_folder_gives_the_newest_training_of_one_model(train, predict, frame, 
 def test_a_refit_without_dates_knows_its_own_file_when_it_has_grown(train, cli, frame, csv):
     frame[CHANNELS][:-10].to_csv(csv, index=False)
     retest = ("--is_training", 0, "--checkpoint", train("--refit").checkpoint, "--no_plots")
+    assert "these test rows too" in cli(*retest, "--na_values", frame.heat[9]).error
     frame[CHANNELS].to_csv(csv, index=False)
     assert "these test rows too" in cli(*retest).error
     (frame[CHANNELS] * 1.1).to_csv(csv, index=False)
