@@ -132,11 +132,10 @@ def _data_for(saved: Checkpoint, config: Config, given: Mapping[str, Any]) -> Da
 
 
 def _has_learned_the_test(refit: Checkpoint, data: Dataset) -> bool:
-    tested, last = data.stamps(data.borders.rows("test")), refit.data["last_stamp"]
     if refit.data["checksum"] == data.table.checksum:
         return True
-    if tested is not None:
-        return bool(tested[0] <= np.datetime64(last))
+    if (tested := data.stamps(data.borders.rows("test"))) is not None:
+        return bool(tested[0] <= np.datetime64(refit.data["last_stamp"]))
     # Without dates, the means show whether this is the same file, grown.
     mean = Scaler.fit(data.table.values[: refit.data["rows"]]).mean
     return data.borders.val < refit.data["rows"] and np.allclose(mean, refit.units().mean, 1e-9, 0)

@@ -39,6 +39,10 @@ def find(frame: pd.DataFrame, reading: Reading) -> dict[str, str]:
     return parts
 
 
+def names_hour(name: str) -> bool:
+    return bool(re.fullmatch(NAMES["hour"], name))
+
+
 def in_order(parts: dict[str, str], wanted: Iterable[str]) -> list[str]:
     """The columns of the parts `wanted`, up to the first that has none."""
     return [parts[part] for part in itertools.takewhile(parts.__contains__, wanted)]

@@ -26,10 +26,13 @@ def series_of(
 ) -> pd.Series | None:
     """Each row's series, if one series or a label leaves hardly any of `stamps` repeated."""
     frame, most = sheet.frame, 2 * stamps.value_counts().max()
-    labels = dict.fromkeys([*named_as_ids(frame), *sheet.texts()])
-    few = [name for name in labels if name not in besides and frame[name].nunique() <= most]
-    given = sheet.chosen("id_column", reading)
-    for names in [[], *([name] for name in few), few] if given is None else [given]:
+    if (given := sheet.chosen("id_column", reading)) is not None:
+        choices = [given]
+    else:
+        labels = dict.fromkeys([*named_as_ids(frame), *sheet.texts()])
+        few = [name for name in labels if name not in besides and frame[name].nunique() <= most]
+        choices = [[], *([name] for name in few), *[few] * (len(few) > 1)]
+    for names in choices:
         series = frame.groupby(names, dropna=False).ngroup() if names else pd.Series(0, frame.index)
         repeats = pd.DataFrame({"series": series, "stamp": stamps}).duplicated()
         if series.max() < most and repeats.mean() <= FEW_REPEATS:

@@ -6,7 +6,7 @@ from functools import reduce
 import pandas as pd
 
 from data_provider.errors import InputError, listing
-from data_provider.reader.date_parts import NAMES
+from data_provider.reader.date_parts import names_hour
 from data_provider.reader.labels import named_as_ids
 from data_provider.reader.reading import Reading, Sheet, Time
 from data_provider.reader.time_column import TIME_NAME
@@ -51,7 +51,7 @@ def _find(sheet: Sheet, time: Time | None, reading: Reading) -> list[str]:
     candidates = sorted(labels([*named, *texts]), key=lambda name: name.lower() == "unit")
     if time is not None and time.instants.duplicated().mean() > LEAST_REPEATS:
         if found := _explaining(frame[candidates], time.instants):
-            if clock := next(filter(re.compile(NAMES["hour"]).fullmatch, found), None):
+            if clock := next(filter(names_hour, found), None):
                 raise sheet.refusal(
                     f"column {clock!r} seems to hold the time of day. Write it as in 18:30. "
                     f"If it tells series apart, add --id_column {clock!r}."

@@ -11,6 +11,7 @@ from data_provider.reader.labels import series_of
 from data_provider.reader.numbers import MISSING
 from data_provider.reader.reading import Reading, Sheet, Time, match
 from data_provider.reader.time_of_day import (
+    SAMPLE,
     is_time_of_day,
     join_am_and_pm,
     with_late_midnights,
@@ -22,7 +23,6 @@ TIME_WORD = re.compile(
     r"(^|[^a-z])((date|unix)?time(stamp)?|date|datum|zeit|epoch|unix|ts|yyyymm(dd)?)($|[^a-z])"
     r"|^(ds|dt|t|day|period|ym|(year[ _]?)?(month|week))$|_at$"
 )
-SAMPLE = 1000  # rows
 
 
 def take_time(sheet: Sheet, reading: Reading) -> Time | None:

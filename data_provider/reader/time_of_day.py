@@ -14,7 +14,7 @@ SAMPLE = 1000  # rows
 
 def is_time_of_day(column: pd.Series, first: str) -> bool:
     """18.00.00 could be a date too, but for its month. 18.00 and 18-19 need a telling name."""
-    is_named = re.fullmatch(date_parts.NAMES["hour"], str(column.name))
+    is_named = date_parts.names_hour(str(column.name))
     if not (TIME_OF_DAY.fullmatch(first) or (is_named and dates.CLOCK.fullmatch(first))):
         return False
     minutes = (str(cell).strip().split(".")[1:2] for cell in column.dropna().iloc[:SAMPLE])
@@ -25,7 +25,7 @@ def join_am_and_pm(sheet: Sheet) -> None:
     texts = sheet.texts()
     halves = [name for name, cell in texts.items() if cell.lower() in ("am", "pm")]
     clocks = [name for name, cell in texts.items() if re.search(r"\d:\d\d$", cell)]
-    clocks += filter(re.compile(date_parts.NAMES["hour"]).fullmatch, sheet.frame.columns)
+    clocks += filter(date_parts.names_hour, sheet.frame.columns)
     if halves and clocks:
         clock = sheet.frame[clocks[0]].convert_dtypes().astype(str)
         sheet.frame[clocks[0]] = clock + " " + sheet.frame.pop(halves[0]).str.strip()

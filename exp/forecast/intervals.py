@@ -63,13 +63,15 @@ def calibrate(exp: Exp_Basic) -> Intervals:
     usual = usual.clamp(min=LEAST_SPREAD)
     errors, is_flat = _errors(exp, start, usual)
     table, counts = _table(errors)
-    if is_flat.any():  # errors while a machine is off say nothing of those while it runs
-        lively, lively_counts = _table(errors.masked_fill_(is_flat, math.nan))
-        if (is_idle := is_flat.any(0)[:, 0] & (lively_counts < LEAST_LIVELY)).any():
+    # Errors while a machine is off say nothing of those while it runs.
+    if len(flat := is_flat.any(0)[:, 0].nonzero()[:, 0]):
+        lively, lively_counts = _table(errors.masked_fill_(is_flat, math.nan)[:, flat])
+        if (is_idle := lively_counts < LEAST_LIVELY).any():
             errors, is_flat = _errors(exp, L + H - 1, usual)  # the train rows have to tell
-            errors = errors.masked_fill_(is_flat, math.nan)[:, is_idle]
+            errors = errors.masked_fill_(is_flat, math.nan)[:, flat[is_idle]]
             lively[..., is_idle], lively_counts[is_idle] = _table(errors)
-        table, counts = table.fmax(lively), counts.maximum(lively_counts)
+        table[..., flat] = table[..., flat].fmax(lively)
+        counts[flat] = counts[flat].maximum(lively_counts)
     table = table.nan_to_num(table.nan_to_num().max().item())
     return Intervals(LEVELS, table, usual, int(counts.min()))
 

@@ -1,10 +1,10 @@
 """Where a run's checkpoint and bookmarks lie."""
 
-import re
 from pathlib import Path
 
 from data_provider.errors import InputError, listing
 from exp.config.options import Config
+from exp.output.setting import without_hash
 
 CHECKPOINT = "checkpoint.pth"
 BOOKMARKS = ("resume.pth", "resume-refit.pth")  # beside it, until the command has ended
@@ -29,7 +29,7 @@ def find_checkpoint(path: Path) -> Path:
         raise InputError(f"there is no checkpoint {path}. Training prints the path at its end.")
     found = [*path.glob(CHECKPOINT), *path.glob(f"[!.]*/{CHECKPOINT}")]
     found.sort(key=lambda file: -file.stat().st_mtime)
-    if len({re.sub("_[0-9a-f]{10}$", "", str(file.parent)) for file in found}) == 1:
+    if len({without_hash(str(file.parent)) for file in found}) == 1:
         return found[0]
     if found:
         newest = listing([str(file if file.parent == path else file.parent) for file in found], 5)

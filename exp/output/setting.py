@@ -9,6 +9,8 @@ from data_provider.registry import BENCHMARKS
 from exp.config.options import Config, deciding
 from exp.sources import model_version
 
+HASH_LENGTH = 10
+
 
 def setting_name(config: Config, *checksums: str) -> str:
     """A readable name, then a hash of all that decides the result.
@@ -26,9 +28,13 @@ def setting_name(config: Config, *checksums: str) -> str:
         f"ft{config.features}_sl{config.seq_len}_pl{config.pred_len}",
         config.des,
         f"seed{config.seed}",
-        digest[:10],
+        digest[:HASH_LENGTH],
     )
     return "_".join(re.sub(r"[^\w-]+", "-", part, flags=re.ASCII)[:40] for part in parts if part)
+
+
+def without_hash(setting: str) -> str:
+    return re.sub(f"_[0-9a-f]{{{HASH_LENGTH}}}$", "", setting)
 
 
 def _data_name(config: Config) -> str:
