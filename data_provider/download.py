@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, REPOSITORY, REVISION, Benchmark
+from data_provider.scratch import scratch_folder
 
 
 def checksum(path: Path) -> str:
@@ -62,9 +62,11 @@ def fetch(benchmark: Benchmark, root_path: str | None = None) -> Path:
 def _download(benchmark: Benchmark, path: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
+    if os.path.lexists(path):  # such as a link to a disk that is not mounted
+        raise InputError(f"{path} is in the way. Move or delete it to download {benchmark.name}.")
     print(f"Downloading {benchmark.name} from {REPOSITORY} to {path}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".download-") as staging:
+    with scratch_folder(path.parent, ".download-") as staging:
         try:
             fetched = hf_hub_download(
                 REPOSITORY,

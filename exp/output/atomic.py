@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from data_provider.errors import InputError
+from data_provider.scratch import scratch_folder
 
 SCRATCH = ".partial-"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -19,10 +20,10 @@ def staged(folder: Path) -> Iterator[Path]:
     with naming_a_full_disk(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         near = folder if folder.is_dir() else folder.parent  # the same disk, and writable
-        with tempfile.TemporaryDirectory(dir=near, prefix=SCRATCH) as scratch:
-            yield Path(scratch)
+        with scratch_folder(near, SCRATCH) as scratch:
+            yield scratch
             # A JSON record says that the rest is there, so it goes last.
-            files = sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".json")
+            files = sorted(scratch.iterdir(), key=lambda file: file.suffix == ".json")
             for file in files:
                 with file.open("r+b") as written:
                     os.fsync(written.fileno())
