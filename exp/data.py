@@ -19,6 +19,7 @@ from data_provider.synthetic import lead_lag_table
 from data_provider.table import Table
 from exp.auto.effort import with_effort
 from exp.config.options import FILE_OPTIONS, FLAT, FROM_DATA, Config
+from exp.config.season import check_season
 
 CYCLES_TO_LEARN_FROM = 7  # with fewer days, a table of one day would learn noise by heart
 
@@ -82,6 +83,7 @@ def _check_targets(config: Config, data: Dataset) -> None:
 
 def complete(config: Config, data: Dataset) -> Config:
     """Fill in the options that were left to the data."""
+    check_season(config)
     columns = data.table.columns
     config = replace(
         with_effort(_with_known_edges(config, columns), data),

@@ -19,6 +19,7 @@ from exp.examples import Examples
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Coverage, Intervals
 from exp.metrics import Errors, Observed, RelativeErrors, without_missing
+from exp.seasons import Baseline, other_seasons
 from exp.training import team
 from exp.training.bookmark import Bookmark
 from exp.training.history import History
@@ -30,6 +31,8 @@ from models.SeasonalNaive import Model as SeasonalNaive
 class Scores(NamedTuple):
     model: Errors
     baselines: dict[str, Errors]  # of repeating the last value, and the last season
+    season: int  # of the second
+    others: list[Baseline]  # with seasons that need not fit into the lookback
     relative: RelativeErrors
     examples: Examples
     coverage: Coverage
@@ -39,7 +42,10 @@ class Scores(NamedTuple):
         figures = {"mse": self.model.mse, "mae": self.model.mae, "windows": self.model.windows}
         for name, baseline in self.baselines.items():
             figures |= {f"{name}_mse": baseline.mse, f"{name}_mae": baseline.mae}
-        return figures | {"coverage": self.coverage.shares()}
+        usual = zip((1, self.season), self.baselines.values(), strict=True)
+        best = min([*(Baseline(e.mse, season, e.mae) for season, e in usual), *self.others])
+        figures |= {f"baseline_{name}": value for name, value in best._asdict().items()}
+        return figures | {"season": self.season, "coverage": self.coverage.shares()}
 
 
 class Exp_Long_Term_Forecast(Exp_Basic):
@@ -133,7 +139,9 @@ class Exp_Long_Term_Forecast(Exp_Basic):
                 keep(forecast, target)
         if not math.isfinite(model.mse + baselines["naive"].mse):
             raise InputError("the test error is not finite. Look for extreme values in the data.")
-        return Scores(model, baselines, relative, examples, coverage)
+        season = int(naive["seasonal"].get_buffer("season"))
+        others = other_seasons(self.data, self.config, units, season)
+        return Scores(model, baselines, season, others, relative, examples, coverage)
 
     def _naive_models(self) -> dict[str, nn.Module]:
         """The same for every run on this data, whatever its own `--cycle`."""

@@ -17,14 +17,9 @@ class Model(WindowForecaster):
         self.season = nn.Buffer(torch.tensor(self.cycle or 1))
 
     def prepare(self, train: Tensor, validation: Tensor) -> None:
-        if self.cycle:
-            return
-        L, H = self.seq_len, self.pred_len
-        error_at_lag = mean_squared_change(train[:, self.targets].cpu().double(), L + H)
-        seasons = torch.arange(1, L + 1)[:, None]
-        lags = (torch.arange(H) // seasons + 1) * seasons  # [L, H]
-        # Rounded, so that of a season and its multiples the shortest wins a tie.
-        self.season.fill_(int(error_at_lag[lags].mean(1).round(decimals=9).argmin()) + 1)
+        if not self.cycle:
+            errors = season_errors(train[:, self.targets], self.seq_len, self.pred_len)
+            self.season.fill_(int(errors.argmin()) + 1)
 
     def forecast(self, x: Tensor) -> Tensor:
         steps = torch.arange(self.pred_len, device=x.device)
@@ -32,3 +27,12 @@ class Model(WindowForecaster):
         # A season longer than the window has phases that it lacks. They get the last value.
         sources = torch.where(same_phase < 0, self.seq_len - 1, same_phase)
         return x.gather(-1, sources.expand(*x.shape[:2], -1))  # [B, C, H]
+
+
+def season_errors(rows: Tensor, longest: int, H: int) -> Tensor:
+    """`[longest]`: for each season from 1, the MSE of forecasting `H` steps of `rows` with it."""
+    error_at_lag = mean_squared_change(rows.cpu().double(), longest + H)
+    seasons = torch.arange(1, longest + 1)[:, None]
+    lags = (torch.arange(H) // seasons + 1) * seasons  # [longest, H]
+    # Rounded, so that of a season and its multiples the shortest wins a tie.
+    return error_at_lag[lags].mean(1).round(decimals=9)

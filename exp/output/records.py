@@ -12,7 +12,10 @@ REPORT = RESULTS / "report"
 LOG = Path("result_long_term_forecast.txt")
 RECORD, ERRORS, GRAPH, PLOTS = "metrics.json", "errors.npz", "graph.csv", "report.html"
 FILES = (RECORD, ERRORS, GRAPH, PLOTS, "metrics.npy", "pred.npy", "true.npy")
-BASELINE_KEYS = ("naive_mse", "naive_mae", "seasonal_mse", "seasonal_mae")
+BASELINE_KEYS = (
+    *("naive_mse", "naive_mae", "seasonal_mse", "seasonal_mae", "season"),
+    *("baseline_mse", "baseline_mae", "baseline_season"),
+)
 TEST_KEYS = ("mse", "mae", "windows", *BASELINE_KEYS, "coverage")
 FORMAT_VERSION = 1
 

@@ -9,9 +9,11 @@ from data_provider.dataset import Dataset
 from data_provider.registry import published_name
 from data_provider.table import Table
 from exp.config.options import Config
+from exp.config.season import lacks_its_season
 from exp.launcher import program
 from exp.output.graph import Graph
 from exp.output.records import RESULTS, Record, figure
+from exp.output.verdict import repeating, verdict
 
 
 def print_data(config: Config, data: Dataset) -> None:
@@ -55,6 +57,11 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     print(f"{config['seq_len']} -> {config['pred_len']}, {record['seconds']:.1f} s")
     if record["diverged"]:
         print(f"  {divergence(len(record['curves']['val_mse']), record['best_epoch'])}")
+    if lacks_its_season(config):
+        print(
+            f"  Its season of {config['cycle']} rows is longer than the lookback, so it repeats "
+            f"the last value where it lacks a row. Use --seq_len {config['cycle']}."
+        )
     is_trained = record["curves"]["val_mse"] or record["diverged"]
     epoch = f" ({_kept(record['best_epoch'])})" if is_trained else ""
     print(f"  validation  MSE {record['val_mse']:.4f}{epoch}")
@@ -63,14 +70,25 @@ def print_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     else:
         units = ", in the file's units" * config["inverse"]
         print(f"  test        MSE {figure(record['mse'])}  MAE {figure(record['mae'])}{units}")
-        naive = f"MSE {figure(record['naive_mse'])}  MAE {figure(record['naive_mae'])}"
-        print(f"  Naive       {naive} (repeating the last value)")
+        _print_baselines(record)
+        print(f"  verdict     {verdict(record)}")
         for level, share in (record["coverage"] or {}).items():
             print(f"  intervals   those of {level}% hold {share:.1%} of the test values")
     if graph and leaders:
         found = sum(max(graph[f], key=graph[f].__getitem__) == leaders[f] for f in leaders)
         print(f"  graph       {found} of {len(leaders)} followers listen most to their true leader")
     print(f"  files       {RESULTS / record['setting']}")
+
+
+def _print_baselines(record: Record) -> None:
+    """Naive and SeasonalNaive, and the best baseline if it is neither."""
+    shown = []
+    seasons = {"naive": 1, "seasonal": record["season"], "baseline": record["baseline_season"]}
+    for key, season in seasons.items():
+        errors = f"MSE {figure(record[f'{key}_mse'])}  MAE {figure(record[f'{key}_mae'])}"
+        line = f"  {'Naive' if season == 1 else 'seasonal':<12}{errors} ({repeating(season)})"
+        shown += [line] * (line not in shown)
+    print(*shown, sep="\n")
 
 
 def divergence(finished_epochs: int, best_epoch: int) -> str:
@@ -105,3 +123,5 @@ def print_seeds(records: Sequence[Record]) -> None:
         if None not in (values := [record[key] for record in records]):
             mean, spread = statistics.mean(values), statistics.stdev(values)
             print(f"  {title} {figure(mean)} +/- {spread:.2g}")
+    if None not in (errors := [record["mse"] for record in records]):
+        print(f"  verdict     {verdict(records[0] | {'mse': statistics.mean(errors)})}")

@@ -3,6 +3,9 @@
 from collections import defaultdict
 
 from data_provider.errors import listing
+from exp.config.season import lacks_its_season
+from exp.output.records import figure
+from exp.output.verdict import loses, repeating
 from exp.report.comparison import Comparison
 from exp.report.labels import differences
 from exp.report.quoted import quotes
@@ -48,7 +51,7 @@ def _sources(comparison: Comparison) -> list[str]:
 
 def _caveats(comparison: Comparison) -> list[str]:
     single, diverged, short, machines = set(), set(), set(), set()
-    variants = defaultdict(list)
+    variants, blind = defaultdict(list), set()
     for block, cell, row in comparison.rows():
         score = cell.scores[comparison.metrics[0]][row.label]
         if score.behind is not None and score.interval is None:
@@ -57,6 +60,8 @@ def _caveats(comparison: Comparison) -> list[str]:
             trained_on = run.record["trained_on"]
             machines.add(f"{trained_on['device']} with {trained_on['threads']} thread(s)")
             variants[row.label].append(run.variant)
+            if lacks_its_season(config := run.record["config"]):
+                blind.add(f"{row.label} on {block.name} (use --seq_len {config['cycle']})")
             if run.record["diverged"]:
                 diverged.add(row.label)
             if len(row.runs) == 1 < len(cell.rows) and run.record["curves"]["val_mse"]:
@@ -71,8 +76,23 @@ def _caveats(comparison: Comparison) -> list[str]:
         "One seed only, so the luck of training is not measured (use --itr 3): {}.": single,
         "Too few test windows for an interval, since they span under two horizons: {}.": short,
         "Diverged in some run, which kept its best earlier epoch: {}.": diverged,
+        "Repeats the last value where its season is longer than the lookback: {}.": blind,
+        "Every model loses to a simple baseline: {}.": _beaten(comparison),
         "Options that differ between horizons or data sets: {}.": varying,
         "Run with more than one version of the code: {}.": changed,
         "Seconds and memory are from: {}.": machines,
     }
     return [text.format(listing(sorted(names))) for text, names in caveats.items() if names]
+
+
+def _beaten(comparison: Comparison) -> set[str]:
+    beaten = set()
+    for block, cell, row in comparison.rows():
+        if "mse" in cell.metrics and (record := row.runs[0].record).get("baseline_season"):
+            least = min(score.mean for score in cell.scores["mse"].values())
+            if loses(record | {"mse": least}):
+                rule = (
+                    f"{repeating(record['baseline_season'])} has {figure(record['baseline_mse'])}"
+                )
+                beaten.add(f"{block.name} at horizon {cell.horizon} (MSE {figure(least)}; {rule})")
+    return beaten
