@@ -75,7 +75,10 @@ class Config:
     )
     data_path: str | None = DATA(None, "The file. Unset: the benchmark's.", hashed=False)
     features: str = DATA(
-        "M", "M: all to all. S: target to target. MS: all to target.", choices=["M", "S", "MS"]
+        "M",
+        "M: all to all. S: target to target. MS: all to target, which --target implies on your "
+        "own file unless --task_name is given.",
+        choices=["M", "S", "MS"],
     )
     target: str | None = DATA(None, "The target column. Unset: OT, or else the last.")
     seq_len: int = DATA(96, "Lookback, in rows.", COUNT)

@@ -38,6 +38,9 @@ def resolve(given: Mapping[str, Any]) -> Config:
     implied = {"data": CUSTOM} if given.get("data_path") else {}
     chosen = implied | dict(given)
     chosen |= _find_model(chosen.get("model", Config.model), chosen.get("model_dir"))
+    # A line of TSlib's always has --task_name, and there --target alone changes nothing.
+    if chosen.get("data") == CUSTOM and chosen.get("target") and "task_name" not in chosen:
+        chosen.setdefault("features", "MS")
     config = Config.from_dict(preset_options(Config.from_dict(chosen)) | chosen)
 
     if config.data == DEMO and (config.root_path or config.data_path):

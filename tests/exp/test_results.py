@@ -76,6 +76,7 @@ def test_different_experiments_never_share_a_folder(train, frame, csv):
 def test_paths_devices_and_output_switches_do_not_rename_a_run(train, csv):
     same = f"--root_path {csv.parent} --data_path plant.csv --checkpoints elsewhere --no_use_gpu"
     same += " --skip_test --no_save_pred --num_workers 0 --enc_in 3 --target load --factor 1"
+    same += " --features M"
     assert train(*same.split()).folder == train().folder
 
 
