@@ -38,12 +38,26 @@ class Forecast(NamedTuple):
     def frame(self) -> pd.DataFrame:
         """The channels, and then each one's bounds."""
         bounds = {
-            f"{name}-{end}-{level:g}": self.values[name] + sign * widths[name]
+            self._free(f"{name}-{end}-{level:g}"): self.values[name] + sign * widths[name]
             for name in self.values
             for level, widths in self.half_widths.items()
             for end, sign in (("lo", -1), ("hi", 1))
         }
         return pd.concat([self.values, pd.DataFrame(bounds)], axis=1) if bounds else self.values
+
+    def all_notes(self) -> list[str]:
+        ends = [f"{end}-{level:g}" for level in self.half_widths for end in ("lo", "hi")]
+        return self.notes + [
+            f"the input has a column {usual}, so that bound of {name} is called {self._free(usual)}"
+            for name in self.values
+            for end in ends
+            if self._free(usual := f"{name}-{end}") != usual
+        ]
+
+    def _free(self, name: str) -> str:
+        """For a bound. A channel and the time keep their names."""
+        is_taken = name in self.history.columns or name == self.values.index.name
+        return self._free(f"{name}_") if is_taken else name
 
 
 class Predictor:

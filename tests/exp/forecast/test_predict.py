@@ -48,7 +48,7 @@ def test_a_checkouts_model_gets_the_marks_of_the_rows_to_come(train, predict, fr
 
 
 def test_columns_are_matched_by_name_and_the_file_may_be_saved_another_way(train, predict, frame):
-    checkpoint = train("--target", "flow").checkpoint
+    checkpoint = train("--target", "flow", "--features", "M").checkpoint
     expected = predict(checkpoint, frame).forecast
     assert list(expected) == CHANNELS
     other = frame.assign(extra=["?!", *range(599)])[["load", "extra", "heat", "when", "flow"]]
@@ -336,3 +336,13 @@ def test_real_exports_train_and_predict_as_they_are(cli, real_data, file, flags,
     assert cli("predict", "--checkpoint", run.checkpoint, "--input", real_data / file).status == 0
     forecast = pd.read_csv("forecast.csv", index_col=0)
     assert forecast.index[0] == first and (forecast > -200).all(axis=None)
+
+
+def test_a_channel_that_is_named_like_a_bound_keeps_its_name(train, predict, frame, csv):
+    plain = predict(train("--model", "Naive").checkpoint, frame, "--level", 90).forecast
+    frame = frame.rename(columns={"heat": "flow-lo-90", "when": "flow-hi-90"})
+    frame.to_csv(csv, index=False)
+    run = predict(train("--model", "Naive").checkpoint, frame, "--level", 90)
+    assert list(run.forecast)[:5] == ["flow", "flow-lo-90", "load", "flow-lo-90_", "flow-hi-90_"]
+    assert_allclose(run.forecast, plain)
+    assert "is called flow-lo-90_" in run.out
