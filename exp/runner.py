@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from data_provider.dataset import Dataset
+from data_provider.download import named_path
 from data_provider.errors import InputError
 from data_provider.registry import CUSTOM
 from data_provider.scaler import Scaler
@@ -21,6 +22,7 @@ from exp.forecast.matching import as_trained, matched, reading_for
 from exp.output import summary
 from exp.output.checkpoint import Checkpoint
 from exp.output.checkpoint_paths import CHECKPOINT, bookmark_paths, checkpoint_folder
+from exp.output.choice import find_checkpoint
 from exp.output.claim import claimed, remove_unless_claimed
 from exp.output.graph import Graph, learned_graph
 from exp.output.records import RESULTS, Record, log_result
@@ -58,10 +60,15 @@ def run_seeds(config: Config, given: Iterable[str]) -> None:
 
 def run_checkpoint(given: Mapping[str, Any]) -> None:
     """Test the checkpoint that `given` names, with the options stored in it."""
-    saved = Checkpoint.load(Path(given["checkpoint"]).expanduser())
+    file = (
+        named_path(given.get("root_path"), given["data_path"]) if given.get("data_path") else None
+    )
+    saved = Checkpoint.load(find_checkpoint(Path(given["checkpoint"]), file, given))
     config = resolve_stored(given, saved.config)
     if config.data == CUSTOM and not config.data_path:
-        raise InputError("a Forecaster's checkpoint names no file. Give one with --data_path.")
+        raise InputError(
+            "this model learned from a DataFrame, and names no file. Give one with --data_path."
+        )
     data = _data_for(saved, config, given)
     config = complete(config, data)
     summary.print_data(config, data)

@@ -9,7 +9,8 @@ from data_provider.errors import InputError
 from exp.config.declaration import Limit, Option, Spec
 from exp.config.flags import Parser
 from exp.config.options import OPTIONS
-from exp.output.atomic import check_writable
+from exp.output.destination import Destination, Inputs
+from exp.output.header import Header
 
 
 def command_parser(usage: str, description: str | None, epilog: str | None = None) -> Parser:
@@ -33,14 +34,34 @@ def given_options(parsed: Namespace) -> dict[str, Any]:
     return {name: OPTIONS[name].parse(text) for name, text in texts.items() if name in OPTIONS}
 
 
-def output_file(flag: str, text: str, suffixes: Sequence[str], source: Path) -> Path:
-    """A place that a file made from `source` can be written to."""
-    path = Path(text).expanduser()
+def output_file(
+    flag: str,
+    text: str | None,
+    suffixes: Sequence[str],
+    inputs: Inputs,
+    default: str = "",
+) -> Destination:
+    """The file that `--flag` names as `text`, or else the `default` one."""
+    path = Path(default if text is None else text).expanduser()
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(
-            f"--{flag} must name a file that ends in {' or '.join(suffixes)}, not {text}."
+            f"--{flag} must name a file that ends in {' or '.join(suffixes)}, such as "
+            f"{path.stem or flag}{suffixes[0]}, and no folder."
         )
-    if path.exists() and path.samefile(source):
-        raise InputError(f"--{flag} would overwrite {source}. Name another file.")
-    check_writable(path.parent)
-    return path
+    return Destination(
+        path.parent,
+        [path.name],
+        f"name another file with --{flag}",
+        inputs,
+        is_named=text is not None,
+        is_listed=path.name == default,
+    )
+
+
+def model_files(checkpoint: Path, output: str) -> Inputs:
+    """A checkpoint and its training file, which may have moved to where `output` is to go."""
+    files = {checkpoint: "the checkpoint"}
+    if header := Header.read(checkpoint):
+        moved = filter(header.was_trained_on, [Path(output).expanduser()])
+        files |= dict.fromkeys(filter(None, [header.source, *moved]), "the model's training file")
+    return files

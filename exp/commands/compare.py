@@ -9,6 +9,7 @@ from exp.commands import command_parser, count
 from exp.config.flags import parse_flags
 from exp.failure import RunsFailed, require
 from exp.grid.axes import AXES, DEFAULT_MODELS, Grid
+from exp.output.destination import input_files
 from exp.output.records import REPORT
 
 EPILOG = """\
@@ -46,8 +47,14 @@ def main(arguments: Sequence[str]) -> None:
     points = grid.points()
 
     from exp.grid.compare import compare
+    from exp.report.files import report_files
 
-    if failures := compare(grid, points, jobs, parsed.scheduler, parsed.output.expanduser()):
+    inputs = {parsed.grid.expanduser(): "the grid"} if parsed.grid else {}
+    for options in (grid.shared, *(point.config.to_dict() for point in points)):
+        inputs |= input_files(options)
+    output = report_files(parsed.output.expanduser(), inputs)
+
+    if failures := compare(grid, points, jobs, parsed.scheduler, output):
         raise RunsFailed(
             f"{failures} run(s) failed, as listed above. The same command retries them."
         )

@@ -3,23 +3,28 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from exp.commands import command_parser, given_options, output_file
+from exp.commands import command_parser, given_options, model_files, output_file
 from exp.config.flags import add_option
 from exp.config.options import OPTIONS
 from exp.failure import require
-from exp.output.checkpoint_paths import find_checkpoint
+from exp.output.choice import find_checkpoint
+
+OUTPUT = "model.onnx"
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = command_parser("export --checkpoint PATH [--output FILE]", __doc__)
     add = parser.add_argument
     add("--checkpoint", required=True, metavar="PATH", help="A checkpoint, or its folder.")
-    add("--output", default="model.onnx", metavar="FILE", help="Default: %(default)s.")
+    add("--output", metavar="FILE", help=f"Unset: {OUTPUT}, unless that is a file of yours.")
     add_option(parser, OPTIONS["level"], help="Add the bounds of these intervals as outputs.")
-    add_option(parser, OPTIONS["model_dir"])
+    for name in ("model_dir", "threads"):
+        add_option(parser, OPTIONS[name])
     parsed = parser.parse_args(arguments)
     given, checkpoint = given_options(parsed), find_checkpoint(Path(parsed.checkpoint))
-    output = output_file("output", parsed.output, [".onnx"], checkpoint)
+    inputs = model_files(checkpoint, parsed.output or OUTPUT)
+    output = output_file("output", parsed.output, [".onnx"], inputs, default=OUTPUT)
+    output.check()
     for module in ("onnxscript", "onnxruntime"):
         require(module, extra="onnx")
 

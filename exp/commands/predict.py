@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from data_provider.errors import InputError
-from exp.commands import command_parser, given_options, output_file
+from exp.commands import command_parser, given_options, model_files, output_file
 from exp.config.flags import add_option
 from exp.config.options import FILE_OPTIONS, OPTIONS
 from exp.forecast.files import PLOTS, PLOTTED, TABLES, write_plot, write_table
-from exp.output.checkpoint_paths import find_checkpoint
+from exp.output.checkpoint_paths import checkpoints_in
+from exp.output.choice import find_checkpoint
 
+OUTPUT = "forecast.csv"
 EPILOG = """\
 What training settled about its file, such as --na_values, holds for this one too.
 
@@ -27,7 +31,7 @@ def main(arguments: Sequence[str]) -> None:
     add = parser.add_argument
     add("--checkpoint", required=True, metavar="PATH", help="A checkpoint, or its folder.")
     add("--input", required=True, metavar="FILE", help="The history. It may start anywhere.")
-    add("--output", default="forecast.csv", metavar="FILE", help="Default: %(default)s.")
+    add("--output", metavar="FILE", help=f"Unset: {OUTPUT}, unless that is a file of yours.")
     add("--plot", metavar="FILE", help=f"Draw the first {PLOTTED} channels: {', '.join(PLOTS)}.")
     for name in ("level", *FILE_OPTIONS, "model_dir", "threads"):
         add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
@@ -42,11 +46,16 @@ def main(arguments: Sequence[str]) -> None:
     given = given_options(parsed)
     shown = given.pop("columns", None)
 
-    checkpoint, source = find_checkpoint(Path(parsed.checkpoint)), Path(parsed.input).expanduser()
+    runs, source = Path(parsed.checkpoint), Path(parsed.input).expanduser()
     if not source.is_file():
         raise InputError(f"there is no file {source}. Check --input.")
-    output = output_file("output", parsed.output, TABLES, source)
-    plot = parsed.plot and output_file("plot", parsed.plot, PLOTS, source)
+    checkpoint = find_checkpoint(runs, source, given)
+    inputs = {**model_files(checkpoint, parsed.output or OUTPUT), source: "the input"}
+    output = output_file("output", parsed.output, TABLES, inputs, default=OUTPUT)
+    output = replace(output, proof=partial(_is_forecast, runs=runs))
+    plot = parsed.plot and output_file("plot", parsed.plot, PLOTS, inputs)
+    for destination in filter(None, (output, plot)):
+        destination.check()
 
     from data_provider.reader.files import open_file
     from data_provider.reader.read import read_file
@@ -64,11 +73,18 @@ def main(arguments: Sequence[str]) -> None:
     forecast = forecast.of(shown) if shown else forecast
     print(f"Model: {checkpoint}")
     print(f"Data: {summary.describe(table)}")
-    summary.print_notes(forecast.notes)
+    summary.print_notes(forecast.all_notes())
     write_table(forecast, output)
     first, last = forecast.values.index[[0, -1]]
-    print(f"Forecast: {len(forecast.values):,} rows, from {first} to {last}, in {output}")
+    print(f"Forecast: {len(forecast.values):,} rows, from {first} to {last}, in {output.path}")
     if plot:
         write_plot(forecast, plot)
         count = len(forecast.values.columns)
-        print(f"Plot: {plot}" + f", of {PLOTTED} channels. --columns chooses." * (count > PLOTTED))
+        part = f", of {PLOTTED} channels. --columns chooses." * (count > PLOTTED)
+        print(f"Plot: {plot.path}{part}")
+
+
+def _is_forecast(path: Path, runs: Path) -> bool:
+    from exp.output.unlisted import is_forecast  # which needs numpy
+
+    return is_forecast(path, checkpoints_in(runs))

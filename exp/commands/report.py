@@ -5,7 +5,6 @@ from pathlib import Path
 
 from data_provider.errors import InputError, listing
 from exp.commands import command_parser
-from exp.output.atomic import check_writable
 from exp.output.records import REPORT, RESULTS
 
 
@@ -15,13 +14,14 @@ def main(arguments: Sequence[str]) -> None:
     add("folders", nargs="*", metavar="FOLDER", help=f"Runs, or folders of runs. Unset: {RESULTS}.")
     add("--output", type=Path, default=REPORT, metavar="DIR", help="Default: %(default)s.")
     parsed = parser.parse_args(arguments)
-    folders, output = parsed.folders or [str(RESULTS)], parsed.output.expanduser()
-    check_writable(output)
+    folders = parsed.folders or [str(RESULTS)]
 
     from exp.report.comparison import Comparison
-    from exp.report.files import write_report
+    from exp.report.files import report_files, write_report
     from exp.report.runs import find_runs
 
+    output = report_files(parsed.output.expanduser(), inputs={})
+    output.check()
     runs, notes = find_runs(Path(folder).expanduser() for folder in folders)
     if not runs:
         hint = notes[0] if notes else "Train one, or name the folder that holds them."

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_provider.errors import InputError
-from exp.commands import command_parser, count
+from exp.commands import command_parser, count, output_file
 from exp.config.flags import parse_flags
 from exp.config.options import PUBLISHED
 from exp.config.resolve import gather, resolve
 from exp.failure import require
+from exp.output.destination import input_files
 from exp.tuning.space import DEFAULT_SPACE, read_space
 
 EPILOG = """\
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str]) -> None:
     add = parser.add_argument
     add("--trials", default="20", metavar="N", help="In all, earlier ones included. Default: 20.")
     add("--space", type=Path, metavar="FILE", help="YAML, with lines such as 'dropout: 0..0.5'.")
-    add("--output", type=Path, metavar="FILE", help="The config to write. Unset: in results/tune/.")
+    add("--output", metavar="FILE", help="The config to write. Unset: in results/tune/.")
     parsed, rest = parser.parse_known_args(arguments)
 
     trials = count("trials", parsed.trials, most=100_000)
@@ -34,15 +35,15 @@ def main(arguments: Sequence[str]) -> None:
     space = read_space(parsed.space or DEFAULT_SPACE)
     if not parsed.space:
         space = {name: values for name, values in space.items() if name not in given}
-    output = parsed.output and parsed.output.expanduser()
-    if output and output.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"--output is the config to write. Use a name such as {output.stem}.yaml.")
-    if output and (
-        output.is_dir() or output.resolve() == (parsed.space or DEFAULT_SPACE).resolve()
-    ):
-        raise InputError(f"--output {output} is a folder, or the search space. Use another name.")
+    inputs = {
+        **input_files(given),
+        (parsed.space or DEFAULT_SPACE).expanduser(): "the search space",
+    }
+    output = parsed.output and output_file("output", parsed.output, (".yaml", ".yml"), inputs)
+    if output:
+        output.check()
     require("optuna", extra="tune")
 
     from exp.tuning.search import tune
 
-    tune(given, space, trials, output)
+    tune(given, space, trials, output, inputs)

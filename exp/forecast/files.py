@@ -1,10 +1,9 @@
 """A forecast as a table or a plot."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data_provider.spreadsheet import as_text
-from exp.output.atomic import staged
+from exp.output.destination import Destination
 
 if TYPE_CHECKING:
     from exp.forecast.predictor import Forecast
@@ -13,9 +12,9 @@ TABLES, PLOTS = (".csv", ".parquet"), (".png", ".svg", ".pdf")
 PLOTTED = 12  # channels
 
 
-def write_table(forecast: "Forecast", path: Path) -> None:
-    frame = forecast.frame()
-    with staged(path.parent) as scratch:
+def write_table(forecast: "Forecast", output: Destination) -> None:
+    frame, path = forecast.frame(), output.path
+    with output.staged() as scratch:
         if path.suffix.lower() == ".parquet":
             frame.reset_index().to_parquet(scratch / path.name, index=False)
         else:
@@ -23,10 +22,10 @@ def write_table(forecast: "Forecast", path: Path) -> None:
             frame.to_csv(scratch / path.name, float_format="%.12g")
 
 
-def write_plot(forecast: "Forecast", path: Path) -> None:
+def write_plot(forecast: "Forecast", output: Destination) -> None:
     from exp.forecast.plot import draw
     from exp.report.drawing import report_look
 
-    with report_look(), staged(path.parent) as scratch:
+    with report_look(), output.staged() as scratch:
         figure = draw(forecast, list(forecast.values.columns[:PLOTTED]))
-        figure.savefig(scratch / path.name, dpi=110)
+        figure.savefig(scratch / output.path.name, dpi=110)

@@ -26,7 +26,10 @@ from exp.forecast.predictor import Predictor
 from exp.output import summary
 from exp.output.checkpoint import Checkpoint
 from exp.output.checkpoint_paths import CHECKPOINT
+from exp.output.destination import Destination, input_files
 from exp.output.graph import Graph, learned_graph
+from exp.output.header import Header
+from exp.output.verdict import loses, verdict
 
 # They are about a run's files and names, which a Forecaster does not have.
 NO_PARAMETERS = {"task_name", "is_training", "label", "model_id", "des", "itr", "checkpoint"}
@@ -75,10 +78,10 @@ class Forecaster:
         if y is not None:
             raise InputError("fit takes one table. To forecast one of its columns, set target.")
         # The name stands in for a file, which a run of your own data needs.
-        config = replace(
-            resolve(gather(self._given()) | {"data": CUSTOM, "data_path": "-"}), data_path=None
-        )
-        dataset = make_dataset(config, read_data(data, reading_of(config)))
+        config = resolve(gather(self._given()) | {"data": CUSTOM, "data_path": "-"})
+        table = read_data(data, reading_of(config))
+        config = replace(config, data_path=str(table.path) if table.path else None)
+        dataset = make_dataset(config, table)
         self._tell(dataset.table, summary.data_notes(dataset))
         with own_state(choose_device(config)):
             config = complete(config, dataset)
@@ -93,6 +96,8 @@ class Forecaster:
         if history.diverged:
             message = summary.divergence(len(history.val_curve), history.best_epoch)
             warnings.warn(message, stacklevel=2)
+        if tested and loses(tested) and config.model not in ("Naive", "SeasonalNaive"):
+            warnings.warn(f"{dataset.table.name}: {verdict(tested)}.", stacklevel=2)
         return self
 
     def predict(self, data: Data, level: float | Iterable[float] | None = None) -> pd.DataFrame:
@@ -105,14 +110,25 @@ class Forecaster:
         table = read_data(data, predictor.reading)
         with own_state(CPU):
             forecast = predictor.forecast(table, levels or ())
-        self._tell(table, forecast.notes)
+        self._tell(table, forecast.all_notes())
         return shaped_like(data, forecast.frame())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint that the command line reads too: to a file, or into a folder."""
         file = Path(path).expanduser()
         is_folder = file.is_dir() or os.fspath(path).endswith(("/", os.sep))
-        self._fitted().save(file / CHECKPOINT if is_folder else file)
+        file, saved = file / CHECKPOINT if is_folder else file, self._fitted()
+        data = input_files({name: saved.config[name] for name in ("root_path", "data_path")})
+        Destination(
+            file.parent,
+            [file.name],
+            "save under another name",
+            {**data, **input_files(self._given())},
+            is_named=not is_folder,
+            is_listed=False,
+            proof=Header.read,
+        ).check()
+        saved.save(file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model_dir: str | None = None) -> Self:

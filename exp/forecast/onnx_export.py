@@ -6,7 +6,6 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from data_provider.time_marks import time_marks
 from data_provider.windows import Batch
 from exp.exp_basic import Exp_Basic
 from exp.forecast.predictor import Predictor
-from exp.output.atomic import staged
+from exp.output.destination import Destination
 
 TRACED, CHECKED = 3, (1, 7)  # batch sizes
 TOLERANCE = 1e-3  # of a channel's standard deviation
@@ -51,7 +50,7 @@ class InUnits(nn.Module):
         return [(rows.double() * scale + mean).float() for rows in (y, *bounds)]
 
 
-def export(predictor: Predictor, levels: Sequence[float], path: Path) -> None:
+def export(predictor: Predictor, levels: Sequence[float], output: Destination) -> None:
     """Nothing is written unless onnxruntime gives what the model gives."""
     exp = predictor.experiment(predictor.example(extra_rows=5 * max(CHECKED)))
     module = InUnits(predictor, exp, levels).eval()
@@ -75,16 +74,18 @@ def export(predictor: Predictor, levels: Sequence[float], path: Path) -> None:
         facts |= {key: predictor.saved.data[key] for key in ("time_step", "utc")}
         program.model.metadata_props.update({key: json.dumps(fact) for key, fact in facts.items()})
         content = program.model_proto.SerializeToString()
-        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = exp.config.threads or 0  # 0 is one for each core
+        session = onnxruntime.InferenceSession(content, settings, ["CPUExecutionProvider"])
         error = max(_difference(module, session, _inputs(exp, size)) for size in CHECKED)
     if not error <= TOLERANCE:
         raise InputError(
             f"as ONNX, {exp.config.model} forecasts otherwise, by {error:.2g} standard deviations, "
             "so nothing was written. Use predict, or another model."
         )
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(content)
-    print(f"Model: {path}. onnxruntime agrees to {error:.1g} standard deviations.")
+    with output.staged() as scratch:
+        (scratch / output.path.name).write_bytes(content)
+    print(f"Model: {output.path}. onnxruntime agrees to {error:.1g} standard deviations.")
     mean, scale = exp.data.scaler.mean, exp.data.scaler.scale
     if len(coarse := np.flatnonzero(np.spacing(np.abs(mean).astype(np.float32)) > 0.01 * scale)):
         names = listing([columns[i] for i in coarse])

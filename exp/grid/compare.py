@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 
 from data_provider.errors import InputError
 from exp.config.options import OPTIONS
@@ -12,7 +11,8 @@ from exp.grid.plan import Job, Plan, make_plan, to_train
 from exp.grid.progress import Progress
 from exp.grid.worker import Outcomes
 from exp.output.atomic import check_writable
-from exp.output.records import PLOTS, RESULTS, figure
+from exp.output.destination import Destination
+from exp.output.records import FILES, PLOTS, RESULTS, figure
 from exp.report.comparison import Comparison
 from exp.report.files import write_report, write_run_page
 from exp.report.runs import Run
@@ -20,11 +20,11 @@ from exp.report.tables import METRICS
 
 
 def compare(
-    grid: Grid, points: Sequence[Point], at_once: int, scheduler: str | None, output: Path
+    grid: Grid, points: Sequence[Point], at_once: int, scheduler: str | None, output: Destination
 ) -> int:
     """Returns the number of failures."""
     check_writable(RESULTS)
-    check_writable(output)
+    output.check()
     plan = make_plan(points)
     if not plan.jobs:
         raise InputError(plan.failures[0])
@@ -33,6 +33,9 @@ def compare(
 
     stored = [job.finished() for job in plan.jobs]
     jobs = to_train([job for job, run in zip(plan.jobs, stored, strict=True) if not run])
+    for job in jobs:  # one entry's --graph_start may be the graph.csv of another
+        way_out = "copy it out of the run's folder, and name the copy"
+        Destination(RESULTS / job.setting, FILES, way_out, output.inputs, is_named=True).check()
     print(
         f"Grid: {len(plan.jobs):,} runs, {sum(map(bool, stored)):,} reused, {len(jobs):,} to train"
     )

@@ -15,7 +15,7 @@ from exp.device import describe_environment, peak_memory
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals, calibrate
 from exp.output.archive import Damaged, read_archive, write_archive
-from exp.output.checkpoint_paths import find_checkpoint
+from exp.output.choice import find_checkpoint
 from exp.training import team
 from exp.training.history import History
 

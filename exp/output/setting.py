@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from pathlib import PurePath
 
 from data_provider.registry import BENCHMARKS
@@ -30,11 +31,20 @@ def setting_name(config: Config, *checksums: str) -> str:
         f"seed{config.seed}",
         digest[:HASH_LENGTH],
     )
-    return "_".join(re.sub(r"[^\w-]+", "-", part, flags=re.ASCII)[:40] for part in parts if part)
+    return "_".join(_for_a_folder(part) for part in parts if part)
 
 
-def without_hash(setting: str) -> str:
-    return re.sub(f"_[0-9a-f]{{{HASH_LENGTH}}}$", "", setting)
+def is_setting(name: str) -> bool:
+    return bool(re.search(f"_[0-9a-f]{{{HASH_LENGTH}}}$", name))
+
+
+def _for_a_folder(text: str) -> str:
+    """Letters of any script stay. It is cut by bytes, since a file system counts those."""
+    letters = (
+        letter if letter in "_-" or unicodedata.category(letter)[0] in "LMN" else " "
+        for letter in unicodedata.normalize("NFC", text)
+    )
+    return re.sub(" +", "-", "".join(letters)).encode()[:40].decode(errors="ignore")
 
 
 def _data_name(config: Config) -> str:

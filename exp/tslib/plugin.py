@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from data_provider.errors import InputError, listing
-from exp.output.atomic import check_writable, staged
+from exp.output.destination import Destination
 from exp.sources import ROOT, digest, sources
 from exp.tslib.checkout import checkout_models
 
@@ -17,18 +16,24 @@ def install(folder: Path) -> dict[Path, bool]:
         folder / name: _signed(text)
         for name, text in sorted(sources(ROOT, f"models.{MODEL}").items())
     }
-    if foreign := [str(path) for path in wanted if not _may_write(path)]:
-        raise InputError(
-            f"plugin would overwrite {listing(foreign)}, which it did not write or which changed "
-            "since. Move that away and try again. Nothing was written."
+    outputs = [
+        Destination(
+            place,
+            [p.name for p in wanted if p.parent == place],
+            "name another checkout",
+            is_listed=False,
+            proof=_is_signed,
         )
+        for place in dict.fromkeys(path.parent for path in wanted)
+    ]
+    for output in outputs:
+        output.check()
     changed = {path: _content(path) != text for path, text in wanted.items()}
-    for path in wanted:
-        check_writable(path.parent)
-    for path, text in wanted.items():
-        if changed[path]:
-            with staged(path.parent) as scratch:
-                (scratch / path.name).write_text(text, encoding="utf-8")
+    for output in outputs:
+        with output.staged() as scratch:
+            for path in (output.folder / name for name in output.names):
+                if changed[path]:
+                    (scratch / path.name).write_text(wanted[path], encoding="utf-8")
     return changed
 
 
@@ -38,11 +43,9 @@ def _signed(text: str) -> str:
     )
 
 
-def _may_write(path: Path) -> bool:
-    if path.is_symlink() or path.is_dir():
-        return False
-    text = _content(path)
-    return text is None or text == _signed(text.partition("\n")[2])
+def _is_signed(path: Path) -> bool:
+    text = _content(path) or ""
+    return text == _signed(text.partition("\n")[2])
 
 
 def _content(path: Path) -> str | None:

@@ -4,7 +4,6 @@ import io
 import statistics
 from collections.abc import Mapping
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -17,7 +16,8 @@ from exp.data import complete, make_dataset, read_table
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.failure import explain
 from exp.output import summary
-from exp.output.atomic import check_writable, staged
+from exp.output.atomic import check_writable
+from exp.output.destination import Destination, Inputs
 from exp.output.records import RESULTS, figure
 from exp.output.setting import setting_name
 from exp.sources import digest
@@ -27,7 +27,13 @@ from exp.tuning.study import Study
 NOT_SAVED = ("config", "itr", "skip_test", "is_training")  # they are about the search
 
 
-def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | None) -> None:
+def tune(
+    given: Mapping[str, Any],
+    space: Space,
+    trials: int,
+    output: Destination | None,
+    inputs: Inputs,
+) -> None:
     config = resolve(given)
     table = read_table(config)
     exp = _experiment(config, table)
@@ -40,9 +46,10 @@ def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | Non
 
     search = digest(f"{exp.code} {config.itr} {space}")
     file = RESULTS / "tune" / f"{setting_name(exp.config, table.checksum, search)}.db"
-    output = output or file.with_suffix(".yaml")
+    way_out = "name another file with --output"
+    output = output or Destination(file.parent, [f"{file.stem}.yaml"], way_out, inputs)
     check_writable(file.parent)
-    check_writable(output.parent)
+    output.check()
     study = Study(file, space, config.seed)
     print(f"Searching {', '.join(space)}. {len(study.trials)} of {trials} trials are done.")
     for number in range(len(study.trials), trials):
@@ -58,7 +65,7 @@ def tune(given: Mapping[str, Any], space: Space, trials: int, output: Path | Non
         raise InputError(f"every trial in {file} failed. Change the flags or the --space.")
     _save({name: v for name, v in given.items() if name not in NOT_SAVED} | best.params, output)
     print(f"\nBest: trial {best.number + 1}, validation MSE {figure(best.values[0])}; ", end="")
-    print(f"{_listed(best.params)}\nTrain and test it with --config {output}")
+    print(f"{_listed(best.params)}\nTrain and test it with --config {output.path}")
 
 
 def _experiment(config: Config, table: Table) -> Exp_Long_Term_Forecast:
@@ -90,7 +97,7 @@ def _listed(options: Mapping[str, Any]) -> str:
     return " ".join(shown) or "the options as given"
 
 
-def _save(options: Mapping[str, Any], path: Path) -> None:
+def _save(options: Mapping[str, Any], output: Destination) -> None:
     text = yaml.safe_dump(dict(options), sort_keys=False, allow_unicode=True)
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_text(f"# Chosen on validation error.\n{text}", encoding="utf-8")
+    with output.staged() as scratch:
+        (scratch / output.path.name).write_text(f"# Chosen on validation error.\n{text}", "utf-8")

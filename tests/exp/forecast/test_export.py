@@ -15,7 +15,10 @@ pytest.importorskip("onnxscript")
 @pytest.mark.parametrize(
     ("flags", "inputs"),
     [
-        (("--cycle", 24, "--init", "fitted", "--target", "flow"), ["values", "clock"]),
+        (
+            ("--cycle", 24, "--init", "fitted", "--target", "flow", "--features", "M"),
+            ["values", "clock"],
+        ),
         (("--mixer", "attention", "--cycle", 0, "--features", "MS"), ["values"]),
         (("--model", "iTransformer"), ["values", "marks"]),
         (("--model", "DLinear"), ["values"]),
@@ -25,7 +28,7 @@ def test_onnxruntime_gives_the_test_forecasts_at_any_batch_size(
     train, cli, frame, csv, flags, inputs
 ):
     run = train(*flags, "--inverse")
-    exported = cli("export", "--checkpoint", run.checkpoint, "--level", 90)
+    exported = cli("export", "--checkpoint", run.checkpoint, "--level", 90, "--threads", 1)
     assert (exported.status, exported.err) == (0, "")
     session = onnxruntime.InferenceSession("model.onnx")
     assert [port.name for port in session.get_inputs()] == inputs

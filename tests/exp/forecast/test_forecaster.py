@@ -18,6 +18,8 @@ from graphmixer import Forecaster
 TINY = {"seq_len": 24, "pred_len": 12, "d_model": 8, "d_ff": 8, "patch_len": 8}
 TINY |= {"train_epochs": 2, "batch_size": 64, "init": "random"}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*the model loses")  # as a tiny one does
+
 
 @pytest.fixture
 def model(frame):

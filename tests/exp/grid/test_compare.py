@@ -28,7 +28,7 @@ def test_a_grid_writes_four_formats_and_run_again_trains_nothing(cli, real_data,
     line = "compare --data ETTh2 --models Naive DLinear GraphPatchTST --pred_lens 24 48 --itr 2"
     first = cli(*line.split(), "--train_epochs", 1)
     assert first.status == 0 and "[12/12]" in first.out and " left)" in first.out
-    written = {path.suffix for path in Path("results/report").iterdir()}
+    written = {path.suffix for path in Path("results/report").glob("report.*")}
     assert written == {".md", ".tex", ".csv", ".html"}
     before, figures = stamps(), table()
     assert list(figures.seeds) == [2] * 6 and not list(Path().rglob("pred.npy"))
