@@ -12,6 +12,7 @@ import torch
 
 from data_provider.errors import InputError
 from exp.config.options import Config
+from exp.gpus import usable_gpus
 from exp.launcher import torchrun_processes
 from exp.version import __version__
 
@@ -19,19 +20,19 @@ CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
 
 
 def choose_device(config: Config) -> torch.device:
-    """CUDA, else MPS, else the CPU."""
-    if config.use_gpu and config.gpu_type != "mps" and torch.cuda.is_available():
-        if torchrun_processes() > 1:
-            if (place := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
-                raise InputError(f"there are {count} CUDA devices. Use --nproc_per_node {count}.")
-            return torch.device("cuda", place)
-        if config.gpu >= (count := torch.cuda.device_count()):
-            raise InputError(f"there is no CUDA device {config.gpu}. Use --gpu 0 to {count - 1}.")
-        return torch.device("cuda", config.gpu)
-    has_mps = torch.backends.mps.is_available() and torchrun_processes() == 1
-    if config.use_gpu and config.gpu_type != "cuda" and has_mps:
-        return torch.device("mps")
-    return torch.device("cpu")
+    """CUDA, else the CPU. MPS can give wrong gradients, so the user has to ask for it."""
+    alone = torchrun_processes() == 1
+    if config.use_gpu and config.gpu_type == "mps":
+        return torch.device("mps" if alone and torch.backends.mps.is_available() else "cpu")
+    if not config.use_gpu or not (gpus := usable_gpus()):
+        return torch.device("cpu")
+    if not alone:
+        if (place := int(os.environ["LOCAL_RANK"])) >= (count := len(gpus)):
+            raise InputError(f"torch can use {count} CUDA devices. Use --nproc_per_node {count}.")
+        return torch.device("cuda", gpus[place])
+    if config.gpu >= (count := torch.cuda.device_count()):
+        raise InputError(f"there is no CUDA device {config.gpu}. Use --gpu 0 to {count - 1}.")
+    return torch.device("cuda", config.gpu) if config.gpu in gpus else torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -216,7 +216,9 @@ class Config:
     use_gpu: bool = DEVICE(True, "Use a GPU where there is one.")
     gpu: int = DEVICE(0, "Which CUDA device.", COUNT_OR_ZERO)
     gpu_type: str | None = DEVICE(
-        None, "The kind of GPU to look for. Unset: either.", choices=["cuda", "mps"]
+        None,
+        "The kind of GPU. Unset: cuda. Apple's mps can give wrong gradients.",
+        choices=["cuda", "mps"],
     )
     threads: int | None = DEVICE(
         None, "CPU threads of a run. Unset: one per core, shared out among a grid's jobs.", THREADS

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
+from exp.gpus import usable_gpus
 from exp.grid.plan import Job, Plan
 from exp.grid.worker import Outcomes, Share, Worker
 
 
 def run_locally(jobs: Sequence[Job], plan: Plan, at_once: int) -> Outcomes:
+    if any(job.config.use_gpu for job in jobs):
+        usable_gpus()  # for its note: what a worker prints is not shown
     waiting, free = deque(jobs), deque(Share(place, at_once) for place in range(at_once))
     running: dict[Any, Worker] = {}
     try:

@@ -116,10 +116,13 @@ def shared_out(config: Config, share: Share) -> Config:
     """`config` with its share of the cores, and with the GPU whose turn it is."""
     import torch
 
-    gpus, threads = torch.cuda.device_count(), torch.get_num_threads()
+    from exp.gpus import usable_gpus
+
+    gpu, threads = config.gpu, torch.get_num_threads()
     if "OMP_NUM_THREADS" not in os.environ:  # which is a count for each process already
         threads = max(1, threads // share.places)
-    gpu = (config.gpu + share.place) % gpus if config.gpu < gpus else config.gpu
+    if config.use_gpu and gpu in (gpus := usable_gpus()):
+        gpu = gpus[(gpus.index(gpu) + share.place) % len(gpus)]
     return replace(config, threads=config.threads or threads, gpu=gpu)
 
 

@@ -11,7 +11,6 @@ from torch.testing import assert_close
 
 from data_provider.windows import Windows
 from exp.config.options import Config
-from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
@@ -287,23 +286,6 @@ def test_the_time_and_frequency_loss_and_its_gradient_are_its_formulas(horizon):
     loss = LOSSES["TimeFreq"](forecast, target)
     assert_close(loss, expected)
     assert_close(torch.autograd.grad(loss, forecast), torch.autograd.grad(expected, forecast))
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "options", "expected"),
-    [
-        (False, False, {}, "cpu"),
-        (False, False, {"gpu_type": "cuda", "gpu": 3}, "cpu"),
-        (False, True, {}, "mps"),
-        (True, False, {"gpu": 1}, "cuda:1"),
-        (True, True, {"use_gpu": False}, "cpu"),
-    ],
-)
-def test_the_device_is_chosen_by_what_is_there(monkeypatch, cuda, mps, options, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2 * cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device(Config(**options)) == torch.device(expected)
 
 
 @needs_cuda

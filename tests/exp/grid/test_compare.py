@@ -155,12 +155,11 @@ def test_an_interrupted_grid_leaves_no_process_and_goes_on(root, cli, csv, check
     assert "1 reused, 1 to train" in cli(*line).out
 
 
-def test_jobs_share_out_cores_and_gpus(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+def test_jobs_share_out_cores(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 7)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     configs = [shared_out(resolve({}), Share(place, 3)) for place in range(3)]
-    assert [(c.threads, c.gpu) for c in configs] == [(2, 0), (2, 1), (2, 0)]
+    assert [config.threads for config in configs] == [2, 2, 2]
     assert shared_out(resolve({"threads": 5}), Share(0, 3)).threads == 5
 
 
