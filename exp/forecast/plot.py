@@ -9,6 +9,7 @@ from matplotlib import dates
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from exp.forecast.fonts import families_for
 from exp.forecast.predictor import Forecast
 from exp.report.drawing import COLOURS, WIDTH, Sheet, short
 
@@ -22,10 +23,13 @@ def draw(forecast: Forecast, names: Sequence[str]) -> Figure:
     past = forecast.history.iloc[-max(4 * len(forecast.values), 96) :]
     before, ahead = _places(past.index), _places(forecast.values.index)
     band = ahead if len(ahead) > 1 else ahead + (ahead - before[-1]) * [-0.4, 0.4]
+    titles = [short(name, 50) for name in names]
+    families = families_for("".join(titles))
     for place, name in enumerate(names):
         row, column = divmod(place, across)
         left, top = column * width + VALUES, LEGEND + row * ROW + TITLE
-        axes = sheet.panel(left, top, width - VALUES, ROW - TITLE, short(name, 50))
+        axes = sheet.panel(left, top, width - VALUES, ROW - TITLE)
+        axes.set_title(titles[place], family=families)
         middle = forecast.values[name].to_numpy()
         axes.plot(before, past[name], ".-", color="black", markersize=2, label="history")
         axes.plot(ahead, middle, ".-", color=COLOURS[0], markersize=3, label="forecast")
