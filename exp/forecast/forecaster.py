@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -42,7 +43,7 @@ CPU = torch.device("cpu")
 
 
 class NotFittedError(ValueError, AttributeError):
-    """As scikit-learn's error of this name."""
+    """Stands in for scikit-learn's error of this name, in a program that has not imported it."""
 
 
 class Forecaster:
@@ -174,7 +175,8 @@ class Forecaster:
 
     def _fitted(self) -> Checkpoint:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError("this Forecaster is not fitted yet. Call fit, or Forecaster.load.")
+            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+            raise error("this Forecaster is not fitted yet. Call fit, or Forecaster.load.")
         return self._checkpoint
 
     def _predictor(self) -> Predictor:

@@ -1,6 +1,7 @@
 import inspect
 import pickle
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -69,11 +70,18 @@ def test_it_follows_scikit_learns_conventions(frame):
     assert model.get_params() == given == clone(model).get_params()
     with pytest.raises(NotFittedError):
         check_is_fitted(clone(model))
-    with pytest.raises(ValueError, match="not fitted"):
+    with pytest.raises(NotFittedError, match="Call fit"):
         clone(model).predict(frame)
     assert not hasattr(clone(model), "graph_")
     assert len(model.set_params(pred_len=5).predict(frame)) == 12
     assert len(model.fit(frame).predict(frame)) == 5
+
+
+def test_not_fitted_needs_no_scikit_learn(frame, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.exceptions", None)  # which makes its import fail
+    with pytest.raises(ValueError, match="Call fit"):
+        Forecaster().predict(frame)
+    assert not hasattr(Forecaster(), "graph_")
 
 
 def state():
