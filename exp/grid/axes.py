@@ -138,8 +138,11 @@ def _entry(entry: Any) -> Entry:
 
 
 def _entry_flags(text: str) -> Options:
+    """Quotes group words, as in a shell. A backslash is kept: Windows has them in its paths."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:
-        words = shlex.split(text)
+        words = list(lexer)
     except ValueError as error:
         raise InputError(f"{str(error).lower()}.") from None
     return parse_flags(["--model", *words])

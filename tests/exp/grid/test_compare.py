@@ -155,6 +155,15 @@ def test_an_interrupted_grid_leaves_no_process_and_goes_on(root, cli, csv, check
     assert "1 reused, 1 to train" in cli(*line).out
 
 
+@pytest.mark.parametrize("written", [r"a\b#1.yaml", r"'a b\c.yaml'", r'"a b\\c.yaml"'])
+def test_a_path_in_a_model_entry_keeps_its_backslashes(compare, written):
+    file = Path(written.strip("'\""))
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("seed: 7")
+    assert compare("--models", f"Naive --config {written}").status == 0
+    assert [record["config"]["seed"] for record in records().values()] == [7]
+
+
 def test_jobs_share_out_cores(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 7)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
