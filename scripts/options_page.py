@@ -23,8 +23,9 @@ INTRODUCTION = """\
 So GraphPatchTST runs with its [general preset](../configs/GraphPatchTST/general.yaml), and not with
 the defaults below. `auto` [leaves a value to the data](model.md#presets). The
 baselines have no presets; `--preset published` puts [their settings](baselines.md) in that place.
-Choices match in any letter case. A switch `--x` has the opposite `--no_x`; in YAML it is `x: true`
-or `x: false`. Relative paths, in YAML too, start from the working directory."""
+Choices match in any letter case. A switch is `--x` or `--x True`, and its opposite is `--no_x` or
+`--x False`; in YAML it is `x: true` or `x: false`. Relative paths, in YAML too, start from the
+working directory."""
 
 
 def page() -> str:

@@ -87,7 +87,8 @@ def _arguments(option: Option) -> dict[str, dict[str, Any]]:
         return {flag: {"nargs": nargs, "help": argparse.SUPPRESS}}
     if option.kind is bool:
         off = "The opposite." if option.default is not False else argparse.SUPPRESS
-        return {flag: _switch(True, spec.help), f"--no_{option.name}": _switch(False, off)}
+        on = {"nargs": "?", "const": "True", "metavar": "BOOL", "help": spec.help}
+        return {flag: on, f"--no_{option.name}": _switch(False, off)}
     choices = f" One of: {', '.join(map(str, spec.choices))}." if spec.choices else ""
     default = "" if option.default is None else f" Default: {option.default}."
     settings = {"metavar": option.kind.__name__.upper(), "help": spec.help + choices + default}

@@ -29,6 +29,18 @@ def test_flags_beat_the_file_which_beats_the_presets_which_beat_tslibs_defaults(
     assert config.dropout == 0.1
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("--no_use_gpu --use_gpu", True),
+        ("--no_use_gpu --use_gpu True", True),
+        ("--use_gpu False", False),
+    ],
+)
+def test_a_switch_takes_a_value_as_in_older_tslib_scripts(train, line, expected):
+    assert train(*line.split(), "--model", "Naive").record["config"]["use_gpu"] is expected
+
+
 def test_the_data_name_picks_the_preset_and_no_other_model_gets_it():
     assert config_of("--data demo").pred_len == 24
     assert config_of("--data demo --preset none").pred_len == 96
