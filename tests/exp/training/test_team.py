@@ -1,7 +1,10 @@
 """Two gloo processes under torchrun, on loopback, against one process."""
 
+import re
 import shlex
+import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +14,15 @@ from torch.testing import assert_close
 TORCHRUN = "-m torch.distributed.run --nproc_per_node 2 --rdzv_backend c10d --rdzv_endpoint"
 TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2 --no_plots"
 TINY += " --init random"
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 
 @pytest.fixture
 def torchrun(process, root, csv):
     local = ("127.0.0.1:0", "--local_addr", "127.0.0.1", root / "run.py")
     command = (sys.executable, *TORCHRUN.split(), *local)
-    interface = "lo0" if sys.platform == "darwin" else "lo"
     return lambda *flags: process(
-        *flags, "--data_path", csv, *TINY.split(), command=command, GLOO_SOCKET_IFNAME=interface
+        *flags, "--data_path", csv, *TINY.split(), command=command, GLOO_SOCKET_IFNAME=LOOPBACK
     )
 
 
@@ -41,6 +44,32 @@ def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame
         weights["across_channels.0.A"], one.weights["across_channels.0.A"], atol=1e-3, rtol=0
     )
     assert forecasts == pytest.approx(np.load(one.folder / "pred.npy"), abs=1e-3)
+
+
+def test_the_documented_lines_join_two_machines(process, root, csv):
+    lines = re.findall(
+        "^torchrun (--nnodes .*)", (root / "docs/hardware.md").read_text("utf-8"), re.M
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    # One process on each, and an end to the wait for a machine that never joins.
+    here = {
+        "node1:29500": [address],
+        "4": [1, "--rdzv_conf", "timeout=60"],
+        "run.py": [root / "run.py"],
+    }
+    flags = ("--data", "custom", "--data_path", csv, *TINY.split(), "--no_use_gpu")
+
+    def agent(line):
+        words = [new for word in line.split() for new in here.get(word, [word])]
+        assert address in words
+        command = (sys.executable, "-m", "torch.distributed.run", *words)
+        return process(*flags, command=command, GLOO_SOCKET_IFNAME=LOOPBACK)
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(agent, lines)
+    assert first.record["trained_on"]["processes"] == 2
+    assert (second.status, second.out) == (0, "")
 
 
 def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
