@@ -1,17 +1,19 @@
 """Fonts for names that matplotlib's own font cannot draw, such as Chinese ones."""
 
+import logging
 from contextlib import suppress
 
 from matplotlib import font_manager
-from matplotlib.font_manager import FontEntry
-
-OWN = "DejaVu Sans"
+from matplotlib.font_manager import FontEntry, FontProperties
 
 
 def families_for(text: str) -> list[str]:
     """matplotlib's family, then those of this machine that have the characters that it lacks."""
-    families = [OWN]
-    if missing := set(map(ord, text)) - _characters(font_manager.findfont(OWN)):
+    families = ["sans-serif"]
+    own = font_manager.findfont(FontProperties(family=families))
+    if missing := set(map(ord, text)) - _characters(own):
+        # matplotlib would complain of a family that has no regular weight.
+        logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)
         offers = {name: missing & _characters(file) for name, file in _installed().items()}
         for name in sorted(offers, key=lambda name: -len(offers[name])):
             if missing & offers[name]:
