@@ -1,20 +1,52 @@
 #!/usr/bin/env bash
 # Make .venv in the checkout and install the project into it. Does nothing if that is up to date.
 # PYTHON names the interpreter to make it from.
+# On Linux, TORCH_BUILD names a build of torch, such as cpu, cu126 or cu130.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-wanted="$(pwd -P) $(cat requirements.txt pyproject.toml | cksum)"
+build="${TORCH_BUILD:-}"
+wanted="$(pwd -P) $(cat requirements.txt pyproject.toml | cksum) $build"
 if [[ -f .venv/installed && "$(cat .venv/installed)" == "$wanted" ]]; then
   exit 0
 fi
 
-python="${PYTHON:-python3}"
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-  echo "error: graphmixer needs Python 3.11 or newer. Set PYTHON to one, such as python3.12." >&2
+fail() {
+  echo "error: $*" >&2
   exit 1
-fi
-echo "Installing graphmixer and its dependencies into .venv ..."
+}
+
+# Install the requirement $2 from PyTorch's index for the build $1, unless pip has it at hand.
+install_torch() {
+  local install=(.venv/bin/python -m pip install --no-deps "$2")
+  local index="https://download.pytorch.org/whl/$1"
+  "${install[@]}" --no-index 2> /dev/null && return
+  echo "Fetching the $1 build of torch from $index ..."
+  "${install[@]}" --index-url "$index" --retries 0 --timeout 15
+}
+
+python="${PYTHON:-python3}"
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+  fail "graphmixer needs Python 3.11 or newer. Set PYTHON to one, such as python3.12."
+system="$("$python" -c 'import platform; print(platform.system(), platform.machine())')"
+[[ "$system" != "Darwin x86_64" ]] ||
+  fail "graphmixer needs torch 2.10 or newer, and PyPI has none for Intel Macs." \
+    "On Apple silicon, set PYTHON to an arm64 Python. On an Intel Mac, use a Linux container."
+
+echo "Installing graphmixer, torch and the other dependencies into .venv ..."
 "$python" -m venv .venv
-.venv/bin/python -m pip install --quiet --requirement requirements.txt
+rm -f .venv/installed
+if [[ "$system" == Linux* ]]; then
+  torch="$(grep ^torch requirements.txt)"
+  if [[ -n "$build" ]]; then
+    install_torch "$build" "torch==${torch##*=}+$build" ||
+      fail "could not get the $build build of torch. Check TORCH_BUILD and the connection."
+  elif nvidia-smi --list-gpus &> /dev/null; then
+    echo "This machine has an NVIDIA GPU, so torch is PyPI's CUDA build, a download of about 3 GB."
+    echo "For the small CPU build, press Ctrl-C and run: TORCH_BUILD=cpu bash scripts/setup.sh"
+  elif ! install_torch cpu "$torch"; then
+    echo "The CPU build is out of reach, so torch is PyPI's CUDA build, a download of about 3 GB."
+  fi
+fi
+.venv/bin/python -m pip install --prefer-binary --requirement requirements.txt
 echo "$wanted" > .venv/installed
