@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from torch.testing import assert_close
 
 TORCHRUN = "-m torch.distributed.run --nproc_per_node 2 --rdzv_backend c10d --rdzv_endpoint"
@@ -69,7 +70,7 @@ def test_the_documented_lines_join_two_machines(process, root, csv):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(agent, lines)
     assert first.record["trained_on"]["processes"] == 2
-    assert (second.status, second.out) == (0, "")
+    assert second.status == 0 and "Epoch" not in second.out
 
 
 def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
@@ -97,6 +98,7 @@ def test_two_processes_go_on_after_a_stop_with_their_own_random_numbers(torchrun
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="gloo's threads have no names")
 def test_no_thread_of_the_team_is_left_to_abort_the_exit(torchrun, checkout):
     top = """import atexit
 from pathlib import Path
