@@ -20,7 +20,7 @@ fail() {
 install_torch() {
   local install=(.venv/bin/python -m pip install --no-deps "$2")
   local index="https://download.pytorch.org/whl/$1"
-  "${install[@]}" --no-index 2> /dev/null && return
+  "${install[@]}" --no-index &> /dev/null && return
   echo "Fetching the $1 build of torch from $index ..."
   "${install[@]}" --index-url "$index" --retries 0 --timeout 15
 }
@@ -42,10 +42,10 @@ if [[ "$system" == Linux* ]]; then
     install_torch "$build" "torch==${torch##*=}+$build" ||
       fail "could not get the $build build of torch. Check TORCH_BUILD and the connection."
   elif nvidia-smi --list-gpus &> /dev/null; then
-    echo "This machine has an NVIDIA GPU, so torch is PyPI's CUDA build, a download of about 3 GB."
+    echo "This machine has an NVIDIA GPU, so torch is PyPI's CUDA build, a download of several GB."
     echo "For the small CPU build, press Ctrl-C and run: TORCH_BUILD=cpu bash scripts/setup.sh"
   elif ! install_torch cpu "$torch"; then
-    echo "The CPU build is out of reach, so torch is PyPI's CUDA build, a download of about 3 GB."
+    echo "The CPU build is out of reach, so torch is PyPI's CUDA build, a download of several GB."
   fi
 fi
 .venv/bin/python -m pip install --prefer-binary --requirement requirements.txt
