@@ -1,6 +1,6 @@
-"""A table with its split, its scaler and its time step: all that an experiment reads."""
+"""A table with its split, its scaler and its calendar: all that an experiment reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.clock import Stamps, clock
+from data_provider.calendars import Calendar, Stamps
 from data_provider.scaler import Scaler
 from data_provider.splits import Borders
 from data_provider.table import Table
@@ -19,12 +19,12 @@ class Dataset:
     table: Table
     borders: Borders
     scaler: Scaler
-    time_step: str | None  # None for a model that goes by row number
+    calendar: Calendar | None  # None for a model that goes by row number
 
     @classmethod
     def fit(cls, table: Table, borders: Borders) -> Self:
         """Whatever is fitted is fitted on the train rows."""
-        return cls(table, borders, Scaler.fit(table.values[: borders.train]), table.time.step)
+        return cls(table, borders, Scaler.fit(table.values[: borders.train]), table.time.calendar)
 
     def whole(self) -> Self:
         """For a refit on all rows: there is no test part, and the newest rows validate."""
@@ -36,22 +36,27 @@ class Dataset:
         """`rows`, as inputs, and then `ahead` rows whose values are still to come."""
         values = np.pad(self.table.values[rows], ((0, ahead), (0, 0)), constant_values=np.nan)
         if np.isnan(values[0]).any():
-            values[0] = self._filled[rows][0]
+            values[0] = self.filled[rows][0]
         table = replace(self.table, values=values, time=self.table.time.continued(rows, ahead))
         return replace(self, table=table)
 
     def describe(self) -> dict[str, Any]:
         """What identifies this data, as checkpoints and results store it."""
+        is_same = np.fmin.reduce(self.table.values) == np.fmax.reduce(self.table.values)
         return {
             "name": self.table.name,
             "checksum": self.table.checksum,
             "rows": len(self.table),
             "missing": self.missing,
             "borders": list(self.borders),
-            "time_step": self.time_step,
+            "time_step": self.calendar and self.calendar.time_step(),
+            "calendar": self.calendar and asdict(self.calendar),
             "utc": self.table.time.in_utc,
-            "last_stamp": str(self.table.time.points[-1]) if self.time_step else None,
+            "last_stamp": str(self.table.time.points[-1]) if self.calendar else None,
             "columns": list(self.table.columns),
+            "constant": [
+                name for name, same in zip(self.table.columns, is_same, strict=True) if same
+            ],
         }
 
     @cached_property
@@ -60,7 +65,7 @@ class Dataset:
 
     def scaled(self, rows: slice) -> NDArray[np.float32]:
         """`[rows, C]`, as inputs: a missing value is the last one before it, or else the mean."""
-        return self.scaler.transform(self._filled[rows])
+        return self.scaler.transform(self.filled[rows])
 
     def truth(self, rows: slice) -> NDArray[np.float32] | None:
         """`[rows, C]`, as targets: a missing value is NaN. None if these rows lack no value."""
@@ -76,13 +81,21 @@ class Dataset:
         return np.flatnonzero(so_far[H:] > so_far[:-H])
 
     def stamps(self, rows: slice) -> Stamps | None:
-        return self.table.time.points[rows] if self.time_step else None
+        """By the local clock."""
+        return self.table.time.local[rows] if self.calendar else None
 
     def clock(self, rows: slice) -> NDArray[np.int64] | None:
-        return clock(self.table.time.points[rows], self.time_step) if self.time_step else None
+        return self.calendar.clock(self.table.time.local[rows]) if self.calendar else None
+
+    def clock_shifts(self, rows: slice) -> NDArray[np.int64] | None:
+        """The steps by which the clock has been put forward. None if it is never changed."""
+        offsets, clock = self.table.time.offsets, self.clock(rows)
+        if offsets is None or clock is None or (offsets[rows] == offsets[rows][0]).all():
+            return None
+        return clock - clock[0] - np.arange(len(clock))
 
     @cached_property
-    def _filled(self) -> NDArray[np.float64]:
+    def filled(self) -> NDArray[np.float64]:
         if not self.missing:
             return self.table.values
         filled = pd.DataFrame(self.table.values, copy=False).ffill().to_numpy()

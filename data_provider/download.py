@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from data_provider.errors import InputError
@@ -10,8 +11,21 @@ from data_provider.scratch import scratch_folder
 
 
 def checksum(path: Path) -> str:
+    if path.is_dir():
+        parts = [
+            (file.relative_to(path).as_posix(), checksum(file)) for file in parquet_files(path)
+        ]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """Those that make one table, with part 2 before part 10. Writers hide theirs with . or _."""
+    names = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
+    names = [name for name in names if name.suffix.lower() in (".parquet", ".pq")]
+    names.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)))
+    return [folder / name for name in names if not any(part[0] in "._" for part in name.parts)]
 
 
 def named_path(root_path: str | None, data_path: str | None = None) -> Path:
@@ -24,16 +38,15 @@ def locate(benchmark: Benchmark | None, root_path: str | None, data_path: str | 
     if benchmark and data_path in (None, benchmark.file_name):
         return fetch(benchmark, root_path)
     path = named_path(root_path, data_path)
-    if path.is_file():
+    if path.exists():
         return path
     # TSlib's scripts name benchmarks by path. The folder has to match too, or a mistyped path to
     # somebody's own weather.csv would be answered with the benchmark.
     for known in BENCHMARKS.values():
         if path.match(known.path) or (benchmark and data_path == known.file_name):
             return fetch(known, str(path.parent) if root_path or not benchmark else None)
-    problem = "is a folder, not a file" if path.is_dir() else "does not exist"
     raise InputError(
-        f"{path} {problem}. Check --root_path (the folder) and --data_path (the file)."
+        f"{path} does not exist. Check --root_path (the folder) and --data_path (the file)."
     )
 
 

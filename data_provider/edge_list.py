@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_provider.errors import InputError, did_you_mean, listing
-from data_provider.reader.files import open_file
-from data_provider.reader.reading import Reading
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.sources import open_source
 from data_provider.spreadsheet import from_text
 
 Edge = tuple[int, int, float]  # target, source, weight
@@ -17,8 +17,9 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
     """By position in `columns`. An edge of weight 0, or from a channel to itself, is none."""
     if not path.is_file():
         raise InputError(f"--graph_start takes data, flat or a file, and there is no file {path}.")
-    sheet = open_file(path, Reading(), as_text=True)
-    frame = sheet.frame
+    file = open_source(path, has_numbers=False)
+    layout = file.find_layout(FileOptions())
+    frame, decimal = file.sheet(layout).frame, (layout and layout.decimal) or "."
     names = [name.lower() for name in frame.columns if not name.startswith("Unnamed: ")]
     known = sorted(name for name in names if name in ("source", "target", "weight"))
     # Without a column named weight, any other may be meant as one.
@@ -31,7 +32,7 @@ def read_edges(path: Path, columns: Sequence[str]) -> tuple[Edge, ...]:
     ):
         where = f"{path.name}, line {line}"
         target, source = (_place(row[end].strip(), places, where) for end in ("target", "source"))
-        weight = _weight(row.get("weight", "1"), sheet.decimal or ".", where)
+        weight = _weight(row.get("weight", "1"), decimal, where)
         if edges.setdefault((target, source), weight) != weight:
             raise InputError(f"{where} repeats an edge with another weight. Remove one.")
     if kept := sorted((*ends, w) for ends, w in edges.items() if w and ends[0] != ends[1]):

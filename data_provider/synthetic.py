@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from data_provider.calendars import Ticks
 from data_provider.table import Table
 from data_provider.timeline import Timeline
 
@@ -32,7 +33,7 @@ def lead_lag_table() -> Table:
         name="demo",
         columns=(*pairs.values(), *pairs),
         values=values,
-        time=Timeline("date", stamps, "1h"),
+        time=Timeline("date", stamps, Ticks("1h")),
         checksum=hashlib.sha256(values.round(6).tobytes()).hexdigest(),
         notes=("this is generated data with a known lead-lag graph, not a benchmark",),
         leaders=pairs,

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_provider.errors import InputError, listing
-from data_provider.reader.reading import match
+from data_provider.names import match
+from data_provider.reader.file_format import FileFormat
 from data_provider.timeline import Timeline
 
 
@@ -21,7 +22,7 @@ class Table:
     time: Timeline
     checksum: str
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
-    settled: Mapping[str, Any] = field(default_factory=dict)  # to read a later file in the same way
+    format: FileFormat = field(default_factory=FileFormat)  # to read a later file in the same way
     file_order: tuple[str, ...] = ()  # of the channels, before any were chosen or moved
     leaders: Mapping[str, str] = field(default_factory=dict)  # by follower, where they are known
     path: Path | None = None  # of the file that it was read from
@@ -31,6 +32,16 @@ class Table:
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
+
+    def until_last_value(self) -> Self:
+        """Rows at the end that have no value are no history."""
+        if not np.isnan(self.values[-1]).all() or np.isnan(self.values).all():
+            return self
+        rows = slice(np.flatnonzero(~np.isnan(self.values).all(axis=1))[-1] + 1)
+        table = replace(self, values=self.values[rows], time=self.time.continued(rows))
+        return table.noting(
+            f"the last {len(self) - len(table):,} row(s) have no value, and were left out"
+        )
 
     def select(self, columns: Sequence[str]) -> Self:
         found, missing = match(columns, self.columns)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.clock import Stamps
-from data_provider.frequency import frequency_letter
+from data_provider.calendars import Stamps
+from data_provider.offsets import frequency_letter
 
 RANGES = {
     "second": (0, 59),

@@ -8,42 +8,50 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.clock import stamps_at
+from data_provider.calendars import Calendar, Stamps
 
 
 @dataclass(frozen=True)
 class Timeline:
     name: str  # of the time column
     points: NDArray[Any]  # [rows]: stamps, or a count for a series without dates
-    step: str | None = None  # of the stamps
-    zone: tzinfo | None = None  # where the dates had offsets
-    in_utc: bool = False  # or else the stamps are as the clock on the wall shows them
+    calendar: Calendar | None = None  # of the stamps
+    zone: tzinfo | None = None  # in which they are shown
+    in_utc: bool = False  # whether the stamps are
+    offsets: NDArray[np.timedelta64] | None = None  # [rows]: from a stamp to the local clock
+    count_step: float = 1
 
     def __len__(self) -> int:
         return len(self.points)
 
     @property
-    def count_step(self) -> float | None:
-        """The step of a count of time."""
-        if self.step or self.points.dtype.kind != "f" or len(self) < 2:
-            return None
-        return float(self.points[-1] - self.points[0]) / (len(self) - 1)
+    def local(self) -> Stamps:
+        """The stamps by the clock that daily and weekly habits follow."""
+        return self.points if self.offsets is None else self.points + self.offsets
 
-    def continued(self, rows: slice, ahead: int) -> Self:
+    def continued(self, rows: slice, ahead: int = 0) -> Self:
         """`rows`, and `ahead` more steps."""
         kept, steps = self.points[rows], np.arange(1, ahead + 1)
-        if self.step:
-            later = stamps_at(kept[-1], self.step, steps, like=self.points)
+        if self.calendar:
+            later = self.calendar.stamps(self.calendar.places(kept[-1:]) + steps)
         else:
-            later = kept[-1] + steps * (self.count_step or 1)
-        return replace(self, points=np.concatenate([kept, later]))
+            later = kept[-1] + steps * self.count_step
+        offsets = None
+        if self.offsets is not None:
+            offsets = np.pad(self.offsets[rows], (0, ahead), "edge")
+            if self.zone:
+                offsets[len(kept) :] = self._shown(later).tz_localize(None) - later
+        return replace(self, points=np.concatenate([kept, later]), offsets=offsets)
 
     def index(self) -> pd.Index:
-        """In the file's own time zone."""
-        if not self.step:
+        """As the file would write it."""
+        if not self.calendar:
             counts = self.points.round(9)
             return pd.Index(counts if (counts % 1).any() else counts.astype(int), name=self.name)
-        index = pd.DatetimeIndex(self.points, name=self.name)
+        return self._shown(self.points if self.in_utc else self.local)
+
+    def _shown(self, stamps: Stamps) -> pd.DatetimeIndex:
+        index = pd.DatetimeIndex(stamps, name=self.name)
         if self.in_utc:
             return index.tz_localize("UTC").tz_convert(self.zone)
         return index.tz_localize(self.zone, np.ones(len(index), dtype=bool), "shift_forward")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from data_provider.clock import steps_per_day
 from data_provider.dataset import Dataset
 from data_provider.download import locate, named_path
 from data_provider.edge_list import read_edges
 from data_provider.errors import InputError, listing
-from data_provider.reader.read import read_file
-from data_provider.reader.reading import Reading, match
+from data_provider.names import match
+from data_provider.reader.file_format import FileFormat, FileOptions
+from data_provider.reader.read import load
 from data_provider.registry import BENCHMARKS, DEMO
 from data_provider.sensors import without_dead, without_empty
 from data_provider.splits import Part, split
@@ -24,22 +24,27 @@ from exp.config.season import check_season
 CYCLES_TO_LEARN_FROM = 7  # with fewer days, a table of one day would learn noise by heart
 
 
-def read_table(config: Config, reading: Reading | None = None) -> Table:
-    """`reading` takes the place of the one that `config` asks for."""
+def read_table(
+    config: Config,
+    options: FileOptions | None = None,
+    trained: FileFormat | None = None,
+    as_it_is: str | None = None,
+) -> Table:
+    """`options` take the place of those in `config`. The rest is for `load`."""
     if config.data == DEMO:
         return lead_lag_table().select(config.columns) if config.columns else lead_lag_table()
     path = locate(BENCHMARKS.get(config.data), config.root_path, config.data_path)
-    return read_file(path, reading or reading_of(config))
+    return load(path, options or file_options(config), trained, as_it_is)
 
 
-def reading_of(config: Config) -> Reading:
-    return Reading(target=config.target, **{name: getattr(config, name) for name in FILE_OPTIONS})
+def file_options(config: Config) -> FileOptions:
+    return FileOptions(**{name: getattr(config, name) for name in ("target", *FILE_OPTIONS)})
 
 
 def absolute_location(config: Config) -> dict[str, str]:
     """The data's folder and file, so that a checkpoint finds them from any working directory."""
     file = named_path(config.root_path, config.data_path).absolute()
-    if config.data_path and file.is_file():
+    if config.data_path and file.exists():
         return {"root_path": str(file.parent), "data_path": file.name}
     return {"root_path": str(named_path(config.root_path).absolute())} if config.root_path else {}
 
@@ -112,5 +117,5 @@ def _with_known_edges(config: Config, columns: Sequence[str]) -> Config:
 
 
 def daily_cycle(data: Dataset) -> int:
-    day = steps_per_day(data.time_step)
+    day = data.calendar.per_day() if data.calendar else 0
     return day if data.borders.train >= CYCLES_TO_LEARN_FROM * day else 0

@@ -48,7 +48,7 @@ class Exp_Basic:
         # Its promise that the runner's shortcuts are safe. docs/architecture.md lists them.
         self.is_streamlined = getattr(self.model, "streamlined", False)
         self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
-        if self._takes_clock and config.cycle and data.time_step is None:
+        if self._takes_clock and config.cycle and not data.calendar:
             raise InputError(
                 f"--cycle {config.cycle} needs dates to tell the phase, and {data.table.name} has "
                 "none. Add a time column, or use --cycle 0."
@@ -118,7 +118,7 @@ class Exp_Basic:
                 f"{self.config.model} forecast the shape {list(forecast.shape)}; "
                 f"expected [B, H, C] = {list(target.shape)}."
             )
-        return forecast, target
+        return batch.by_row(forecast), target
 
     def batches(self, windows: Windows, starts: Tensor, title: str) -> Iterator[Batch]:
         """For evaluation."""

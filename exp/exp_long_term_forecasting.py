@@ -82,7 +82,7 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         data, known = self.data, slice(self.data.borders.val)
         takes = inspect.signature(prepare).parameters
         more: dict[str, Any] = {"refit": True} if refit and "refit" in takes else {}
-        if "clock" in takes and data.time_step:
+        if "clock" in takes and data.calendar:
             more["clock"] = self._tensor(data.clock(known))
         if (
             "observed" in takes
@@ -128,7 +128,7 @@ class Exp_Long_Term_Forecast(Exp_Basic):
         for batch in self.batches(windows, torch.arange(len(windows)), "Test"):
             seen, target = batch.x_enc[..., self.targets], batch.target[..., self.targets]
             for name, baseline in naive.items():  # first, since a model may write to its input
-                baselines[name].add(baseline(seen), target)
+                baselines[name].add(batch.by_row(baseline(seen)), target)
             spread = coverage.spread(seen)
             forecast, _ = self.forecast(batch)
             model.add(forecast, target)

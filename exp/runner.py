@@ -18,7 +18,7 @@ from exp.config.resolve import resolve_stored
 from exp.data import complete, make_dataset, read_table
 from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
-from exp.forecast.matching import as_trained, matched, reading_for
+from exp.forecast.matching import as_trained, matched, options_for
 from exp.output import summary
 from exp.output.checkpoint import Checkpoint
 from exp.output.checkpoint_paths import CHECKPOINT, bookmark_paths, checkpoint_folder
@@ -127,8 +127,9 @@ def _follow(exp: Exp_Long_Term_Forecast) -> None:
 
 def _data_for(saved: Checkpoint, config: Config, given: Mapping[str, Any]) -> Dataset:
     """The file that a model was trained on is read as it was then."""
-    own = saved.data["checksum"] if saved.reading.get("row_for_row") else None
-    table = matched(saved, read_table(config, replace(reading_for(saved, given), as_it_is=own)))
+    trained = saved.file_format()
+    own = saved.data["checksum"] if trained.row_for_row else None
+    table = matched(saved, read_table(config, options_for(saved, given), trained, own))
     data = as_trained(saved, table, make_dataset(config, table, keep_all=True).borders)
     if config.refit and _has_learned_the_test(saved, data):
         raise InputError(
@@ -141,8 +142,10 @@ def _data_for(saved: Checkpoint, config: Config, given: Mapping[str, Any]) -> Da
 def _has_learned_the_test(refit: Checkpoint, data: Dataset) -> bool:
     if refit.data["checksum"] == data.table.checksum:
         return True
-    if (tested := data.stamps(data.borders.rows("test"))) is not None:
-        return bool(tested[0] <= np.datetime64(refit.data["last_stamp"]))
+    if data.calendar:
+        return bool(
+            data.table.time.points[data.borders.val] <= np.datetime64(refit.data["last_stamp"])
+        )
     # Without dates, the means show whether this is the same file, grown.
     mean = Scaler.fit(data.table.values[: refit.data["rows"]]).mean
     return data.borders.val < refit.data["rows"] and np.allclose(mean, refit.units().mean, 1e-9, 0)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from data_provider.clock import calendar_cycles
 from data_provider.dataset import Dataset
 from data_provider.scaler import Scaler
 from exp.config.options import Config
@@ -29,7 +28,7 @@ class Baseline(NamedTuple):
 
 def other_seasons(data: Dataset, config: Config, units: Scaler, usual: int) -> list[Baseline]:
     """Those of the calendar, and the best one on the train rows. `usual` is SeasonalNaive's."""
-    seasons = {*(calendar_cycles(data.time_step) if data.time_step else ()), _found(data, config)}
+    seasons = {*(data.calendar.cycles() if data.calendar else ()), _found(data, config)}
     seasons -= {usual} if usual <= config.seq_len else set()
     before = data.borders.rows("test").start
     return [_score(data, config, units, season) for season in seasons if 1 < season <= before]

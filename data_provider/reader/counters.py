@@ -1,54 +1,71 @@
-"""Columns that only count rows or time."""
+"""Columns that only number the rows, or only repeat their time."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from data_provider.reader.reading import Reading, Sheet
+from data_provider.calendars import Integers
+from data_provider.reader.sheet import Sheet
 
-INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|index|idx|level_0|record|instant|no|nr|id|row", re.I)
-COUNTER = re.compile(r"unnamed: 0|#|date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
-# A measurement could have one of these names too. A capital T is a temperature.
-MAYBE_COUNTER = re.compile(
-    rf"t|(?i:time|ts|ds|step|period|year|month|week|day|hour|{INDEX.pattern})"
-)
+# No measurement has these names. One could have the others, so its values have to bear them out.
+SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|level_0|idx|(row|record)[ _]?(id|no|num\w*)", re.I)
+MAYBE_INDEX = re.compile("index|record|instant|no|nr|id|row|line", re.I)
+TIME = re.compile(r"date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
+MAYBE_TIME = re.compile(r"t|(?i:time|ts|ds|step|period|year|month|week|day|hour)")  # T is heat
 UNIT = re.compile(r"\s*[(\[].*|_(m?s|sec)$")
-ROWS_TO_JUDGE_BY, LEAST_ROWS = 100, 20
+LEAST_ROWS = 20  # in which 1, 2, 3 is no accident
 
 
-def named_counters(sheet: Sheet, reading: Reading) -> list[str]:
-    """A saved index, or a time in plain numbers."""
+def saved_indices(sheet: Sheet) -> list[str]:
     return [
         name
-        for name, kind in zip(sheet.frame.columns, sheet.frame.dtypes, strict=True)
-        if kind.kind in "iuf"
-        and (name == sheet.index or _is_counter(name, sheet.frame))
-        and not reading.asks_for(name)
+        for name in sheet.numeric
+        if SAVED_INDEX.fullmatch(name)
+        or name in sheet.record_numbers
+        or (MAYBE_INDEX.fullmatch(name) and _counts(sheet.frame[name].dropna().diff()[1:]))
     ]
 
 
-def row_counters(numbers: pd.DataFrame, reading: Reading, series: int) -> list[str]:
-    """Columns of any name that have each whole number of a range once, or once for each series."""
-    start = numbers.iloc[:ROWS_TO_JUDGE_BY].to_numpy(np.float64, na_value=np.nan)
-    whole = numbers.columns[(start.round() == start).mean(axis=0) > 0.9]
-    counters = [n for n in whole if _numbers_rows(numbers[n], series) and not reading.asks_for(n)]
-    return counters if len(counters) < numbers.shape[1] else []
+def names_time(name: str, pattern: re.Pattern[str]) -> bool:
+    return bool(pattern.fullmatch(UNIT.sub("", name)))
 
 
-def _numbers_rows(column: pd.Series, series: int) -> bool:
-    least = max(LEAST_ROWS, 0.9 * len(column) / series)
-    if not least <= float(column.max()) - float(column.min()) + 1 <= 2 * len(column):
-        return False
-    values, counts = np.unique(column.dropna().to_numpy(np.float64), return_counts=True)
-    is_dense = len(values) >= least and (np.diff(values) == 1).mean() > 0.9
-    return bool(is_dense and counts.max() <= series + 1)  # a row may be repeated
+def find_counters(
+    sheet: Sheet, names: Sequence[str], series: Integers, time: pd.Series | None
+) -> list[str]:
+    """Those of `names` that go 1, 2, 3, or that are named as a count and move as one."""
+    frame, indices, numeric = sheet.frame, saved_indices(sheet), set(sheet.numeric)
+    names = [name for name in names if name in numeric]
+    starts = frame[names].iloc[:LEAST_ROWS].to_numpy(np.float64, na_value=np.nan)
+    are_whole = (starts.round() == starts).all(axis=0) & (
+        starts.max(0) < starts.min(0) + len(frame)
+    )
+
+    def steps(name: str) -> Iterator[pd.Series]:
+        """From row to row, and from time to time in each series."""
+        rows = pd.DataFrame({"series": series, "value": frame[name].astype(float)})
+        yield rows["value"].diff()[1:]
+        rows = rows if time is None else rows.iloc[np.argsort(time.to_numpy(), kind="stable")]
+        yield rows.groupby("series")["value"].diff()[rows["series"].duplicated()]
+
+    def is_counter(name: str, *, is_whole: bool) -> bool:
+        if name in indices or name == sheet.index or names_time(name, TIME):
+            return True
+        if time is not None and names_time(name, MAYBE_TIME):
+            return any((each > 0).all() and len(each) for each in steps(name))
+        if not is_whole or len(frame) < LEAST_ROWS:
+            return False
+        is_likely = MAYBE_INDEX.fullmatch(name) or frame[name].min() in (0, 1)
+        return (
+            bool(is_likely)
+            and _counts(np.diff(np.unique(frame[name])))
+            and any(map(_counts, steps(name)))
+        )
+
+    return [n for n, whole in zip(names, are_whole, strict=True) if is_counter(n, is_whole=whole)]
 
 
-def _is_counter(name: str, frame: pd.DataFrame) -> bool:
-    if COUNTER.fullmatch(bare := UNIT.sub("", name)):
-        return True
-    if not MAYBE_COUNTER.fullmatch(bare):
-        return False
-    start = frame[name].iloc[:ROWS_TO_JUDGE_BY]
-    return start.is_unique and (start.is_monotonic_increasing or start.is_monotonic_decreasing)
+def _counts(steps: pd.Series | Integers) -> bool:
+    return bool(len(steps) and ((steps == 1).all() or (steps == -1).all()))

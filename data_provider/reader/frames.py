@@ -7,7 +7,7 @@ import pandas as pd
 
 from data_provider.errors import InputError, listing
 from data_provider.reader.limits import check_size
-from data_provider.reader.reading import Sheet
+from data_provider.reader.sheet import Sheet
 
 
 def open_frame(frame: pd.DataFrame, name: str) -> Sheet:

@@ -11,7 +11,7 @@ MAX_BYTES = 4 * 10**9
 def check_size(name: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
     shorten = "Keep the newest rows, or resample them to a longer step."
     for count, limit, unit, way_out in (
-        (columns, MAX_COLUMNS, "columns", "Rows must be time steps, and columns channels."),
+        (columns, MAX_COLUMNS, "columns", "Keep fewer channels."),
         (rows, MAX_ROWS, "rows", shorten),
         (rows * columns, MAX_CELLS, "cells", shorten),
         (size, MAX_BYTES, "bytes", shorten),

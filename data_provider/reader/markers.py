@@ -1,116 +1,174 @@
-"""Numbers that stand for a missing value: declared ones, and those that cannot be anything else."""
+"""Numbers that stand for a missing value.
+
+A number is out of a channel's limits if it lies far from all the channel's other values, or is
+the only negative one. There, a logger's code is missing, and a number that could be real, such as
+a price of 999, is asked about. Within the limits, every number is a value.
+"""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from data_provider.errors import listing
+from data_provider.reader.file_format import NONE, Markers
 from data_provider.reader.numbers import read_number
-from data_provider.reader.reading import NONE, Reading, Sheet, is_none
+from data_provider.reader.sheet import Sheet
+from data_provider.reader.stacked import Channels
 
-MAX_VALUE = 1e30  # larger ones are fill values, and near the end of float32
+CODES = [-99.9, -999, -999.9, -9998, -9999, -9999.9, -9999.99, -99_999, -999_999, -9_999_999]
+CODES += [-6999, -7777, -7999, -8888, -32_767, -32_768, 32_767, 65_535]
+CODES += [-(2**31), 2**31 - 1, 2**32 - 1, 1e20, -1e20, 1e30, -1e30, -1e31, 9.96921e36, 9.97e36]
+CODES += [3.4028235e38, -3.4028235e38, 3.40282e38, -3.40282e38, 3.4e38, -3.4e38]
 NINES = [round(10**digits - 10**-places, 3) for digits in range(3, 10) for places in range(4)]
-USUAL = [*NINES, *(-n for n in NINES), -99, -99.9, -99.99, -6999, -7777, -7999, -8888, 1e20, -1e20]
-USUAL += [7777, 8888, -9998, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1]
-STRAY = 0.002  # the share of other values that may be as wild as a marker
-FAR = 5  # times the range of a column's other values
-LEAST_REPEATS, LEAST_DISTINCT = 3, 20
+DOUBTFUL = (*NINES, *(-n for n in NINES), -99, -99.99, 99.9, 99.99, 7777, 8888)
+HUGE = 1e30  # near the end of float32, where fill values lie
+FAR = 3  # times the range of the other values
+SHARED = 5  # channels in which one number is the only negative one make it a code
+REPEATED = 3
 
-Column = NDArray[np.float64]
-
-
-def declared(sheet: Sheet, reading: Reading) -> list[str]:
-    """The words of `--na_values`, now and for the earlier file."""
-    given = list(reading.na_values or ())
-    given = given if is_none(given) else [*reading.earlier.get("na_values", ()), *given]
-    words = [word.strip() for text in given for word in re.split(r",(?=\s*[^\d\s])", text)]
-    sheet.settled["na_values"] = list(dict.fromkeys(words))
-    return sheet.settled["na_values"]
+Values = NDArray[np.float64]
 
 
-def remove_declared(values: Column, names: list[str], sheet: Sheet) -> None:
-    """Write NaN over them, and over what is too large to be a measurement."""
-    words, columns = sheet.settled["na_values"], dict(zip(names, values.T, strict=True))
-    numbers = [next((n for m in ".," if not np.isnan(n := read_number(w, m))), None) for w in words]
-    if markers := [number for number in numbers if number is not None]:
-        for column in columns.values():
-            column[_is_among(column, markers)] = np.nan
-    huge = [name for name, c in columns.items() if np.abs(_ends(c)).max() >= MAX_VALUE]
-    for name in huge:
-        columns[name][np.abs(columns[name]) >= MAX_VALUE] = np.nan
-    if huge:
-        sheet.notes.append(
-            f"values of {MAX_VALUE:g} or more were taken as missing in {listing(huge)}"
-        )
+class Suspect(NamedTuple):
+    """A number that lies beyond all other values of a channel."""
+
+    number: float
+    channel: str
+    times: int
+    low: float  # of the others. NaN if there are none.
+    high: float
+
+    @property
+    def is_far(self) -> bool:
+        low, high = _limits(np.array(self.low), np.array(self.high))
+        return not low <= self.number <= high
+
+    @property
+    def stands_out(self) -> bool:
+        """A channel of two values, such as 0 and 999, has no range to judge by."""
+        return self.is_far and self.low != self.high
 
 
-def remove_obvious(values: Column, names: list[str], sheet: Sheet, reading: Reading) -> None:
-    if NONE in map(str.lower, sheet.settled["na_values"]):
-        return
-    columns, earlier = dict(zip(names, values.T, strict=True)), reading.earlier.get("markers", {})
-    found = _find(columns, list({marker for each in earlier.values() for marker in each}))
-    for name, known in earlier.items():
-        found[name] = sorted({*found.get(name, ()), *known})
-    sheet.settled["markers"] = found
-    _remove(columns, found, sheet)
+def declared_markers(words: Sequence[str] | None, trained: Markers | None) -> Markers:
+    """`--na_values`. It adds to what was settled in training, unless it has the word none."""
+    split = [word.strip() for text in words or () for word in re.split(r",(?=\s*[^\d\s])", text)]
+    kept = trained if trained and NONE not in map(str.lower, split) else Markers()
+    return replace(kept, declared=tuple(dict.fromkeys([*kept.declared, *split])))
 
 
-def could_be_markers(values: Column) -> NDArray[np.bool_]:
-    return _is_among(values, USUAL) | ((values < 0) & (values % 100 == 0))
+def find_markers(
+    sheet: Sheet, values: Values, channels: Channels, said: Markers, *, may_ask: bool
+) -> Markers:
+    """The codes, and each channel's limits. `values` lacks the declared markers already."""
+    if NONE in map(str.lower, said.declared):
+        return said
+    ends = channels.ends(values)  # [2, C]
+    numbers = [*KNOWN, *_spellings(DOUBTFUL)]
+    # A file's own code is a round negative number, or a fill value.
+    own = ends[((ends < 0) & (ends % 100 == 0)) | (np.abs(ends) >= HUGE)].tolist()
+    suspects = list(_suspects(values, channels, ends, [*numbers, *own]))
+
+    far = [suspect for suspect in suspects if suspect.stands_out]
+    negative = Counter(suspect.number for suspect in far if suspect.number < 0 <= suspect.low)
+    proven = {suspect.number for suspect in far if suspect.number in KNOWN}
+    proven |= {number for number, count in negative.items() if count >= SHARED}
+    counts = pd.DataFrame(suspects, columns=Suspect._fields).groupby("number")["times"].sum()
+
+    def is_doubtful(suspect: Suspect) -> bool:
+        if (number := suspect.number) in proven or number in KNOWN:
+            is_settled = number in proven and suspect.is_far
+            return not is_settled and (suspect.is_far or suspect.times >= REPEATED)
+        is_usual = number in numbers or counts[number] >= REPEATED
+        has_others = not np.isnan(suspect.low)
+        return abs(number) >= HUGE or (suspect.stands_out and has_others and is_usual)
+
+    if may_ask and (doubts := list(filter(is_doubtful, suspects))):
+        raise sheet.refusal(_question(doubts, said.declared, proven))
+    limits = zip(*(side.tolist() for side in _limits(*ends)), strict=True)
+    codes = tuple(dict.fromkeys([*KNOWN, *sorted(proven)]))
+    return replace(said, codes=codes, limits=dict(zip(channels.names, limits, strict=True)))
 
 
-def marker_note(marker: float, names: list[str]) -> str:
-    where = listing(names, 5)
-    return f"{marker:.10g} was taken for a missing value in {where} (--na_values none keeps it)"
-
-
-def _ends(column: Column) -> tuple[float, float]:
-    return np.fmin.reduce(column), np.fmax.reduce(column)
-
-
-def _find(columns: dict[str, Column], earlier: list[float]) -> dict[str, list[float]]:
-    """By column, the usual markers and the file's own that lie far outside all other values."""
-    ends = np.array([_ends(column) for column in columns.values()])  # [C, 2]
-    is_round = could_be_markers(ends[:, 0]) & (ends[:, 0] < 0)
-    own = [
-        low
-        for column, low, could_be in zip(columns.values(), ends[:, 0], is_round, strict=True)
-        if could_be and _is_repeated_outlier(column, low)
-    ]
-    suspects, found = [*USUAL, *earlier, *own], {}
-    for (name, column), at_end in zip(columns.items(), _is_among(ends, suspects), strict=True):
-        if at_end.any():
-            is_suspect = _is_among(column, suspects)
-            # With no other value, only a negative number is suspect: 999 may be a constant.
-            others = column[~is_suspect & ~np.isnan(column)]
-            low, high = np.quantile(others, (STRAY, 1 - STRAY)) if len(others) else (0, np.inf)
-            present, counts = np.unique(column[is_suspect], return_counts=True)
-            is_far = np.where(present < 0, low > present / 2, high < present / 2)
-            is_far |= (present <= -999) & (present < low) & (counts >= LEAST_REPEATS)
-            if far := present[is_far].tolist():
-                found[name] = far
-    return found
-
-
-def _is_repeated_outlier(column: Column, lowest: float) -> bool:
-    others = np.unique(column[column > lowest])
-    is_usual = (column == lowest).sum() >= LEAST_REPEATS and len(others) >= LEAST_DISTINCT
-    return bool(is_usual and others[0] - lowest > FAR * (others[-1] - others[0]))
-
-
-def _remove(columns: dict[str, Column], found: dict[str, list[float]], sheet: Sheet) -> None:
+def remove_markers(values: Values, channels: Channels, markers: Markers) -> list[str]:
+    """Write NaN over them, and give notes."""
+    declared = [n for word in markers.declared for n in _number(word)]
+    if declared:
+        values[np.isin(values, _spellings(declared))] = np.nan
+    if np.isinf(ends := channels.ends(values)).any():
+        values[np.isinf(values)] = np.nan
+    limits = {name.casefold(): pair for name, pair in markers.limits.items()} | {**markers.limits}
     places = defaultdict(list)
-    for name in filter(found.__contains__, columns):
-        for marker in found[name]:
-            if (is_marker := _is_among(columns[name], [marker])).any():
-                columns[name][is_marker] = np.nan
+    for i, name in enumerate(channels.names):
+        low, high = limits.get(name, limits.get(name.casefold(), (-np.inf, np.inf)))
+        if ends[0, i] < low or ends[1, i] > high:
+            column = values[cells := channels.cells(i)]
+            is_marker = np.isin(column, markers.codes) & ((column < low) | (column > high))
+            for marker in np.unique(column[is_marker]):
                 places[marker].append(name)
-    sheet.notes += [marker_note(marker, names) for marker, names in places.items()]
+            values[cells] = np.where(is_marker, np.nan, column)
+    return [
+        f"{marker:.10g} was taken for a missing value in {listing(names, 5)} "
+        "(--na_values none keeps it)"
+        for marker, names in places.items()
+    ]
 
 
-def _is_among(values: Column, markers: list[float]) -> NDArray[np.bool_]:
-    """A fraction is compared at single precision, in which a file may have stored it."""
-    fractions = [float(np.float32(marker)) for marker in markers if marker % 1]
-    return np.isin(values, [*markers, *fractions])
+def _suspects(
+    values: Values, channels: Channels, ends: Values, numbers: Sequence[float]
+) -> Iterator[Suspect]:
+    """Also narrows `ends` to the other values."""
+    for i in np.flatnonzero(np.isin(ends, numbers).any(axis=0)).tolist():
+        column = values[channels.cells(i)]
+        is_suspect = np.isin(column, numbers)
+        others = np.append(column[~is_suspect], np.nan)
+        low, high = float(np.fmin.reduce(others)), float(np.fmax.reduce(others))
+        found = zip(
+            *(a.tolist() for a in np.unique(column[is_suspect], return_counts=True)), strict=True
+        )
+        beyond = [Suspect(n, channels.names[i], count, low, high) for n, count in found]
+        ends[:, i] = low, high
+        yield from (suspect for suspect in beyond if not low <= suspect.number <= high)
+
+
+def _limits(low: Values, high: Values) -> tuple[Values, Values]:
+    """Without any value to go by, only a negative number is out of them."""
+    with np.errstate(over="ignore"):
+        margin = FAR * (high - low)
+        return np.where(low < 0, low - margin, 0), np.where(np.isnan(high), np.inf, high + margin)
+
+
+def _question(doubts: list[Suspect], declared: Iterable[str], proven: Iterable[float]) -> str:
+    first = doubts[0]
+    others = "" if np.isnan(first.low) else f", beside values from {first.low:g} to {first.high:g}"
+    numbers = [_word(suspect.number) for suspect in doubts]
+    kept = (_word(number) for number in sorted(proven) if _word(number) not in numbers)
+    missing, real = (" ".join(dict.fromkeys([*declared, *words])) for words in (numbers, kept))
+    return (
+        f"{first.channel!r} holds {numbers[0]} {first.times:,} time(s){others}. If that means a "
+        f"missing value, add --na_values {missing}. If it is real, add "
+        f"{f'--na_values {NONE} {real}'.strip()}."
+    )
+
+
+def _word(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _number(word: str) -> list[float]:
+    return [n for mark in ".," if not np.isnan(n := read_number(word, mark))][:1]
+
+
+def _spellings(numbers: Iterable[float]) -> list[float]:
+    """And each as float32 holds it, unless that rounds it to a number of another kind, as 1e6."""
+    with np.errstate(over="ignore"):
+        pairs = [(float(number), float(np.float32(number))) for number in numbers]
+    return [n for n, _ in pairs] + [n for _, n in pairs if n % 1 or abs(n) > 2**64]
+
+
+KNOWN = _spellings(CODES)

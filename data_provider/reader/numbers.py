@@ -3,17 +3,20 @@
 import itertools
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from data_provider.errors import InputError, listing
-from data_provider.reader.reading import Reading, Sheet
+from data_provider.reader.file_format import Columns
+from data_provider.reader.sheet import Sheet, once
 
 MISSING = {"", "-", "--", "---", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null"}
 MISSING |= {"none", "<na>", "#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "\\n"}
-MISSING |= {"inf", "-inf", "+inf", "infinity", "-infinity"}
+MISSING |= {"inf", "-inf", "+inf", "infinity", "-infinity", "n/e", "..", "...", ":"}
+MISSING |= {"*" * count for count in range(1, 10)}
 SWITCHES = {"true": "1", "false": "0"}
 SIGNS = str.maketrans("\N{MINUS SIGN}", "-", "%$€£")
 GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -29,6 +32,7 @@ NUMBER = {  # by decimal mark. The other mark may stand between thousands.
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 SAMPLED_COLUMNS = 100
 NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accountants write it
+BELOW = re.compile(r"< *([\d.,].*)")  # a limit of detection
 WAY_OUT = "Name the decimal mark with --decimal . or --decimal ,"
 
 
@@ -50,22 +54,6 @@ def may_have_thousands(rows: Sequence[Sequence[str]], file: str) -> bool:
     return found
 
 
-def convert_text(sheet: Sheet, reading: Reading, markers: Collection[str]) -> None:
-    """Make numbers of the sheet's text, or drop its column. Cells in `markers` are missing."""
-    frame, words = sheet.frame, MISSING | {marker.lower() for marker in markers}
-    left_out = []
-    for name, kind in frame.dtypes.items():
-        if kind.kind not in "biuf":
-            numbers = _numbers(frame[name], sheet, reading, words)
-            if numbers is None:
-                left_out.append(str(name))
-            else:
-                frame[name] = numbers
-    if left_out:
-        sheet.notes.append(f"left out, as text: {listing(left_out)}")
-        sheet.frame = frame.drop(columns=left_out)
-
-
 def read_number(text: str, mark: str) -> float:
     """NaN for text that is no number with this decimal mark."""
     if not NUMBER[mark].fullmatch(text):
@@ -73,44 +61,83 @@ def read_number(text: str, mark: str) -> float:
     return float(re.sub(f"[{OTHER[mark]}{GROUPING}]", "", text).replace(mark, "."))
 
 
-def _numbers(
-    column: pd.Series, sheet: Sheet, reading: Reading, missing: Collection[str]
-) -> NDArray[np.float64] | None:
-    """None for a column that holds more text than numbers."""
-    codes, cells = pd.factorize(column)  # each distinct cell is read once
-    name, counts = str(column.name), np.bincount(codes[codes >= 0], minlength=len(cells))
-    read = np.array([_read(cell, missing) for cell in cells.tolist()]).reshape(-1, 3)
-    is_filled, by_mark = read[:, 0] > 0, {".": read[:, 1], ",": read[:, 2]}
-    is_number = ~np.isnan(read[:, 1:]).all(axis=1)
+def is_text(sheet: Sheet, name: str, missing: tuple[str, ...]) -> bool:
+    """Words have to outnumber the numbers, in cells and in kinds. ERR in most cells does not."""
+    if (kind := sheet.frame[name].dtype.kind) in "biufM":
+        return kind == "M"
+    cells = _cells(sheet, name, missing)
+    words, numbers = cells.counts[cells.is_word], cells.counts[cells.is_number]
+    return words.sum() > numbers.sum() and len(words) >= len(numbers)
+
+
+def find_mark(sheet: Sheet, name: str, missing: tuple[str, ...], known: str | None) -> str:
+    """The decimal mark of a column of text. `known` is the rest of the file's."""
+    cells = _cells(sheet, name, missing)
 
     def refusal(bad: NDArray[np.bool_], problem: str) -> InputError:
-        where = pd.Series(np.append(bad, False)[codes], column.index)
-        cell = str(column[where].iloc[0]).strip()[:40]
+        where = pd.Series(np.append(bad, False)[cells.codes], sheet.frame.index)
+        cell = str(sheet.frame[name][where].iloc[0]).strip()[:40]
         return sheet.refusal(f"column {name!r} holds {cell!r}{problem.format(cell=cell)}", where)
 
-    if (is_word := is_filled & ~is_number).any():
-        if counts[is_word].sum() > counts[is_number].sum() and not reading.asks_for(name):
-            return None
+    if cells.is_word.any():
         raise refusal(
-            is_word,
-            f", where a number is needed ({counts[is_word].sum():,} such cell(s)). If that means "
-            "a missing value, add --na_values {cell!r}. --columns can leave the column out.",
+            cells.is_word,
+            f", where a number is needed ({cells.counts[cells.is_word].sum():,} such cell(s)). If "
+            "that means a missing value, add --na_values {cell!r}. If it stands for a number, "
+            "write that in its place. --columns can leave the column out.",
         )
-    fitting = [mark for mark, values in by_mark.items() if not np.isnan(values[is_number]).any()]
-    known = reading.decimal or sheet.decimal or reading.earlier.get("decimal")
+    fitting = [m for m, read in cells.by_mark.items() if not np.isnan(read[cells.is_number]).any()]
     if not fitting:
         raise refusal(
-            is_number & np.isnan(by_mark[known or "."]),
+            cells.is_number & np.isnan(cells.by_mark[known or "."]),
             ", but other numbers have another decimal mark. Write them all with the same.",
         )
-    if len(fitting) > 1 and not known:  # a point is a decimal mark unless something says otherwise
-        unclear = is_number & np.array(["," in str(cell) for cell in cells], dtype=bool)
-        if unclear.any():
-            raise refusal(unclear, f", which may be a fraction or in the thousands. {WAY_OUT}")
-    mark = known if known in fitting else fitting[0]
-    if any(OTHER[mark] in cell for cell in cells[is_number] if isinstance(cell, str)):
-        sheet.settled["decimal"] = mark  # only a file with thousands says how to read a later 1,234
-    return np.append(by_mark[mark], np.nan)[codes]
+    # A point is a decimal mark unless something says otherwise.
+    if fitting[1:] and not known and (unclear := cells.is_number & cells.having(",")).any():
+        raise refusal(unclear, f", which may be a fraction or in the thousands. {WAY_OUT}")
+    return known if known and known in fitting else fitting[0]
+
+
+def has_thousands(sheet: Sheet, name: str, missing: tuple[str, ...], mark: str) -> bool:
+    cells = _cells(sheet, name, missing)
+    return bool((cells.is_number & cells.having(OTHER[mark])).any())
+
+
+def read_numbers(
+    sheet: Sheet, columns: Columns, missing: tuple[str, ...]
+) -> tuple[NDArray[np.float64], list[str]]:
+    """`[rows, measurements]`, and notes. Cells that are among `missing` are NaN."""
+    frame, censored = sheet.frame[list(columns.measurements)].copy(deep=False), []
+    for name, mark in columns.marks.items():
+        cells = _cells(sheet, name, missing)
+        frame[name] = np.append(cells.by_mark[mark], np.nan)[cells.codes]
+        censored += [name] * bool((cells.is_number & cells.having("<")).any())
+    note = f"a value below a limit, such as <1, was read as half that limit in {listing(censored)}"
+    return frame.to_numpy(np.float64, copy=True, na_value=np.nan), [note] * bool(censored)
+
+
+class Cells(NamedTuple):
+    """A column's distinct cells."""
+
+    codes: NDArray[np.intp]  # [rows]: which one each row has; -1 for none
+    texts: list[object]
+    counts: NDArray[np.intp]
+    by_mark: dict[str, NDArray[np.float64]]
+    is_number: NDArray[np.bool_]
+    is_word: NDArray[np.bool_]
+
+    def having(self, sign: str) -> NDArray[np.bool_]:
+        return np.array([isinstance(text, str) and sign in text for text in self.texts], bool)
+
+
+@once
+def _cells(sheet: Sheet, name: str, missing: tuple[str, ...]) -> Cells:
+    codes, distinct = pd.factorize(sheet.frame[name])
+    texts, words = distinct.tolist(), MISSING | {word.lower() for word in missing}
+    read = np.array([_read(cell, words) for cell in texts]).reshape(-1, 3)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    is_number, by_mark = ~np.isnan(read[:, 1:]).all(axis=1), {".": read[:, 1], ",": read[:, 2]}
+    return Cells(codes, texts, counts, by_mark, is_number, (read[:, 0] > 0) & ~is_number)
 
 
 def _read(cell: object, missing: Collection[str]) -> tuple[bool, float, float]:
@@ -119,7 +146,9 @@ def _read(cell: object, missing: Collection[str]) -> tuple[bool, float, float]:
         return True, cell, cell
     if (text := str(cell).strip().lower()) in missing:
         return False, np.nan, np.nan
-    text = SWITCHES.get(text, text).translate(SIGNS).strip()
-    if negative := NEGATIVE.fullmatch(text):
+    text, share = SWITCHES.get(text, text).translate(SIGNS).strip(), 1.0
+    if below := BELOW.fullmatch(text):
+        text, share = below[1], 0.5
+    elif negative := NEGATIVE.fullmatch(text):
         text = f"-{negative[1] or negative[2]}"
-    return True, read_number(text, "."), read_number(text, ",")
+    return True, share * read_number(text, "."), share * read_number(text, ",")

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from data_provider.clock import calendar_cycles
+from data_provider.calendars import Calendar
 from layers.Cycle import phase_means
 from layers.Moments import lagged_products, mean_squared_change
 
@@ -14,15 +14,13 @@ PEAKS = 4
 LEAST_HEIGHT = 8  # of a peak over its surroundings. Noise seldom reaches it.
 
 
-def find_cycle(rows: Tensor, clock: Tensor, step: str, horizon: int) -> int:
+def find_cycle(rows: Tensor, clock: Tensor, calendar: Calendar, horizon: int) -> int:
     """The calendar's period, or else one found in the rows, that best foretells changes; or 0."""
     if len(rows) < 2 * LEAST_REPEATS:
         return 0
     lags = min(horizon, len(rows) // (2 * FOLDS)) + 1
     best, least = 0, _error(rows, clock, 1, lags)
-    for length in dict.fromkeys(
-        [*calendar_cycles(step), *sorted(_spectral_peaks(rows) + _echo(rows))]
-    ):
+    for length in dict.fromkeys([*calendar.cycles(), *sorted(_spectral_peaks(rows) + _echo(rows))]):
         if 1 < length <= len(rows) // LEAST_REPEATS:
             error = _error(rows, clock, length, lags)
             if error < (1 - LEAST_GAIN) * least:

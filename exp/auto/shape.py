@@ -26,10 +26,10 @@ def with_shape(config: Config, data: Dataset) -> Config:
     def ridge_error(rows: Tensor, *, use_norm: bool = True) -> float:
         return solve_ridge(rows[:T], rows[T:], *config.lengths, use_norm=use_norm).val_mse
 
-    if (clock := data.clock(known)) is not None and data.time_step:
+    if (clock := data.clock(known)) is not None and data.calendar:
         steps, length = torch.from_numpy(clock), config.cycle
         if "cycle" in config.auto:
-            length = find_cycle(rows[:T], steps[:T], data.time_step, config.pred_len)
+            length = find_cycle(rows[:T], steps[:T], data.calendar, config.pred_len)
         rest = rows - phase_means(rows[:T], steps[:T], length)[steps % length] if length else rows
         # A table from few repeats is noisy, and the window alone may then tell the cycle better.
         if "cycle" in config.auto and length and _beats(ridge_error(rows), ridge_error(rest)):

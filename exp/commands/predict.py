@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
         add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
     add(
         "--use_gpu",
-        action="store_const",
+        nargs="?",
         const="true",
         default="false",
         help="If the model needs one.",
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str]) -> None:
     shown = given.pop("columns", None)
 
     runs, source = Path(parsed.checkpoint), Path(parsed.input).expanduser()
-    if not source.is_file():
+    if not source.exists():
         raise InputError(f"there is no file {source}. Check --input.")
     checkpoint = find_checkpoint(runs, source, given)
     inputs = {**model_files(checkpoint, parsed.output or OUTPUT), source: "the input"}
@@ -57,18 +57,17 @@ def main(arguments: Sequence[str]) -> None:
     for destination in filter(None, (output, plot)):
         destination.check()
 
-    from data_provider.reader.files import open_file
-    from data_provider.reader.read import read_file
-    from data_provider.reader.reading import Reading
+    from data_provider.reader.read import load
+    from data_provider.reader.sources import parsed_early
 
     with ThreadPoolExecutor(1) as pool:  # another core parses the file while torch loads
-        sheet = pool.submit(open_file, source, Reading(decimal=given.get("decimal")))
+        opened = pool.submit(parsed_early, source, given.get("decimal"), given.get("encoding"))
         from exp.forecast.predictor import Predictor
         from exp.output import summary
         from exp.output.checkpoint import Checkpoint
 
         predictor = Predictor(Checkpoint.load(checkpoint), given)
-    table = read_file(source, predictor.reading, None if sheet.exception() else sheet.result())
+    table = load(opened.result(), predictor.options, predictor.trained)
     forecast = predictor.forecast(table, given.get("level") or ())
     forecast = forecast.of(shown) if shown else forecast
     print(f"Model: {checkpoint}")

@@ -20,6 +20,19 @@ class Limit:
     holds: Callable[[Any], object]
 
 
+def accepted_by(look_up: Callable[[str], object]) -> Callable[[str], bool]:
+    """As a limit's test."""
+
+    def holds(name: str) -> bool:
+        try:
+            look_up(name)
+        except (LookupError, ValueError, OSError):
+            return False
+        return True
+
+    return holds
+
+
 @dataclass(frozen=True)
 class Spec:
     group: str = ""

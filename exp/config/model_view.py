@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import Any
 
 from data_provider.errors import InputError
-from data_provider.frequency import frequency_letter
+from data_provider.offsets import frequency_letter
 from exp.config.options import FILE, FORECAST, MIXER, MODEL, OPTIONS, Config
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, TSLIB_FLAGS
 

@@ -7,10 +7,11 @@ default has to mean what happened before it existed; presets are the place for b
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, get_args
+from zoneinfo import ZoneInfo
 
-from data_provider.frequency import frequency_letter
+from data_provider.offsets import frequency_letter, is_period
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
-from exp.config.declaration import AUTO, Group, Limit, Option, Spec
+from exp.config.declaration import AUTO, Group, Limit, Option, Spec, accepted_by
 from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
 from models import model_names
 
@@ -30,6 +31,9 @@ SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
 THREADS = Limit("from 1 to 1,024", lambda value: 1 <= value <= 1024)
 PERCENT = Limit("a percentage from 10 to 99, such as 90", lambda value: 10 <= value <= 99)
 FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
+PERIOD = Limit("a length of time such as 15min, 1h, 1D, 1W, 1MS, 1QS or 1YS", is_period)
+ZONE = Limit("a zone such as Europe/Berlin, America/New_York or UTC", accepted_by(ZoneInfo))
+ENCODING = Limit("an encoding such as utf-8, cp1251, gbk or shift_jis", accepted_by("a".encode))
 
 
 @dataclass(frozen=True)
@@ -98,22 +102,38 @@ class Config:
     )
     na_values: tuple[str, ...] | None = FILE(
         None,
-        "Numbers or words that mark a missing value. none keeps even obvious markers.",
+        "Numbers or words that mark a missing value. With none among them, no other number does.",
         many=True,
     )
     time_column: tuple[str, ...] | None = FILE(
         None,
-        "The column of dates, then any for the time of day. none goes by row number.",
+        "The column of dates, then any for the time of day. none goes by row number. "
+        "header is for a series on each line.",
         many=True,
     )
     date_format: str | None = FILE(
         None, "The time column's strftime format, where the file does not settle it."
+    )
+    timezone: str | None = FILE(
+        None, "The zone whose clock the series follows, for forecasts across a clock change.", ZONE
+    )
+    absent: str | None = FILE(
+        None, "What a time step without a row stands for.", choices=["zero", "missing"]
+    )
+    repeats: str | None = FILE(
+        None, "How several rows of one time step are merged.", choices=["sum", "mean", "last"]
+    )
+    resample: str | None = FILE(
+        None, "Merge the rows of each period of this length, as --repeats says.", PERIOD
     )
     id_column: tuple[str, ...] | None = FILE(
         None, "The columns that tell stacked series apart. none reads one series.", many=True
     )
     decimal: str | None = FILE(
         None, "The decimal mark, where the file does not settle it.", choices=[".", ","]
+    )
+    encoding: str | None = FILE(
+        None, "The text's encoding. Unset: UTF-8, UTF-16 or Windows-1252.", ENCODING
     )
 
     level: tuple[float, ...] | None = FORECAST(

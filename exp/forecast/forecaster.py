@@ -18,7 +18,7 @@ from data_provider.registry import CUSTOM
 from data_provider.table import Table
 from exp.config.options import OPTIONS, OWN_OPTIONS
 from exp.config.resolve import gather, resolve
-from exp.data import complete, make_dataset, reading_of
+from exp.data import complete, file_options, make_dataset
 from exp.device import choose_device
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
 from exp.forecast.frames import Data, read_data, shaped_like
@@ -36,7 +36,7 @@ from exp.output.verdict import loses, verdict
 NO_PARAMETERS = {"task_name", "is_training", "label", "model_id", "des", "itr", "checkpoint"}
 NO_PARAMETERS |= {"data", "root_path", "data_path", "checkpoints", "save_pred", "plots"}
 PARAMETERS = (*(name for name in OWN_OPTIONS if name not in NO_PARAMETERS), "verbose")
-FOR_PREDICT = ("model_dir", "threads")
+FOR_PREDICT = ("model_dir", "threads", "timezone")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
 FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
 CPU = torch.device("cpu")
@@ -80,7 +80,7 @@ class Forecaster:
             raise InputError("fit takes one table. To forecast one of its columns, set target.")
         # The name stands in for a file, which a run of your own data needs.
         config = resolve(gather(self._given()) | {"data": CUSTOM, "data_path": "-"})
-        table = read_data(data, reading_of(config))
+        table = read_data(data, file_options(config))
         config = replace(config, data_path=str(table.path) if table.path else None)
         dataset = make_dataset(config, table)
         self._tell(dataset.table, summary.data_notes(dataset))
@@ -108,7 +108,7 @@ class Forecaster:
         """
         predictor = self._predictor()
         levels = _parsed("level", level) if level is not None else self._given().get("level")
-        table = read_data(data, predictor.reading)
+        table = read_data(data, predictor.options, predictor.trained)
         with own_state(CPU):
             forecast = predictor.forecast(table, levels or ())
         self._tell(table, forecast.all_notes())

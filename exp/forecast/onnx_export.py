@@ -31,6 +31,7 @@ class InUnits(nn.Module):
         self.exp, self.model = exp, exp.model
         self.intervals = predictor.intervals() if levels else None
         self.quantiles = [predictor.intervals().quantile(level) for level in levels]
+        self.is_constant = torch.from_numpy(predictor.is_constant)
         self.mean, self.scale = (
             torch.from_numpy(a) for a in (exp.data.scaler.mean, exp.data.scaler.scale)
         )
@@ -39,12 +40,15 @@ class InUnits(nn.Module):
         exp, (L, H) = self.exp, self.exp.config.lengths
         x = ((values.double() - self.mean) / self.scale).float()  # [B, L, C]
         spread = self.intervals.spread(x[..., exp.targets]) if self.intervals else 0
-        if not exp.data.time_step:
+        if not exp.data.calendar:
             marks = x.new_zeros(x.shape[0], *marks.shape[1:])
         known = L - (exp.config.label_len or 0)
         x_dec, unknown = F.pad(x[:, known:], (0, 0, 0, H)), x.new_zeros(x.shape[0], H, x.shape[2])
-        steps = clock if exp.data.time_step else None
+        steps = clock if exp.data.calendar else None
         y, _ = exp.forecast(Batch(x, marks[:, :L], x_dec, marks[:, known:], steps, unknown))
+        is_same = (values == self.mean.float()).all(1, keepdim=True)
+        moves = ~(self.is_constant & is_same)[..., exp.targets]
+        y, spread = y * moves, spread * moves
         bounds = [y + sign * q * spread for q in self.quantiles for sign in (-1, 1)]
         mean, scale = self.mean[exp.targets], self.scale[exp.targets]
         return [(rows.double() * scale + mean).float() for rows in (y, *bounds)]
@@ -70,8 +74,9 @@ def export(predictor: Predictor, levels: Sequence[float], output: Destination) -
         _remove_unused_inputs(graph)
         for node in graph.all_nodes():  # stack traces, with the paths of this installation
             node.metadata_props.clear()
-        facts = {"columns": columns, "forecast_columns": columns[exp.targets]}
-        facts |= {key: predictor.saved.data[key] for key in ("time_step", "utc")}
+        facts: dict[str, Any] = {"columns": columns, "forecast_columns": columns[exp.targets]}
+        facts |= {key: predictor.saved.data[key] for key in ("time_step", "calendar")}
+        facts["utc"] = predictor.saved.data["utc"] and not predictor.trained.grid.local_habits
         program.model.metadata_props.update({key: json.dumps(fact) for key, fact in facts.items()})
         content = program.model_proto.SerializeToString()
         settings = onnxruntime.SessionOptions()

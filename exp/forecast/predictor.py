@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 import torch
 
-from data_provider.clock import stamps_at
 from data_provider.errors import InputError, listing
-from data_provider.reader.reading import match, split_names
+from data_provider.names import match, split_names
 from data_provider.splits import Borders
 from data_provider.table import Table
 from data_provider.timeline import Timeline
 from exp.config.resolve import resolve_stored
 from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals
-from exp.forecast.matching import as_trained, matched, plausible, reading_for
+from exp.forecast.matching import as_trained, matched, options_for, plausible
 from exp.output.checkpoint import Checkpoint
 
 
@@ -65,7 +64,8 @@ class Predictor:
 
     def __init__(self, saved: Checkpoint, given: Mapping[str, Any]) -> None:
         self.saved, self.config = saved, resolve_stored({"use_gpu": False, **given}, saved.config)
-        self.reading = reading_for(saved, given)
+        self.options, self.trained = options_for(saved, given), saved.file_format()
+        self.is_constant = np.isin(saved.data["columns"], saved.data["constant"])  # in training
 
     def intervals(self) -> Intervals:
         if intervals := self.saved.calibration():
@@ -78,8 +78,9 @@ class Predictor:
         steps = np.arange(sum(self.config.lengths) + extra_rows)
         noise = np.random.default_rng(0).standard_normal((len(steps), len(units.mean)))
         time, start = Timeline("row", steps), np.datetime64("2024-01-01", "us")
-        if step := data["time_step"]:
-            time = Timeline("date", stamps_at(start, step, steps, like=np.array([start])), step)
+        if calendar := self.saved.calendar():
+            stamps = calendar.stamps(calendar.places(np.array([start])) + steps)
+            time = Timeline("date", stamps, calendar)
         return Table(
             data["name"], tuple(data["columns"]), noise * units.scale + units.mean, time, ""
         )
@@ -115,6 +116,10 @@ class Predictor:
         def framed(values: Any, rows: slice = slice(-H, None)) -> pd.DataFrame:
             return pd.DataFrame(values, index[rows], names)[order]
 
+        # A channel that has never had another value keeps it, to the last digit.
+        known = exp.data.filled[-L:, exp.targets]
+        stays = self.is_constant[exp.targets] & np.isclose(known, mean, 1e-9, 0).all(axis=0)
+        mean, scale = np.where(stays, known[-1], mean), np.where(stays, 0, scale)
         widths = {}
         if levels:
             intervals = self.intervals()

@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from data_provider.calendars import Calendar, stored_calendar
 from data_provider.errors import InputError
+from data_provider.reader.file_format import FileFormat
 from data_provider.scaler import Scaler
 from exp.config.options import OPTIONS
 from exp.data import absolute_location
@@ -16,10 +18,11 @@ from exp.exp_basic import Exp_Basic
 from exp.forecast.intervals import Intervals, calibrate
 from exp.output.archive import Damaged, read_archive, write_archive
 from exp.output.choice import find_checkpoint
+from exp.output.migrations import migrated
 from exp.training import team
 from exp.training.history import History
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Checkpoint:
     history: dict[str, Any]
     environment: dict[str, Any]
     intervals: dict[str, Any] | None
-    reading: dict[str, Any]  # what the reader settled for that data
+    reading: dict[str, Any]  # the `FileFormat` of that data
     format_version: int = FORMAT_VERSION
 
     @classmethod
@@ -46,7 +49,7 @@ class Checkpoint:
             history=asdict(history),
             environment=describe_environment(exp.device) | usage,
             intervals=vars(intervals),
-            reading=dict(exp.data.table.settled),
+            reading=asdict(exp.data.table.format),
             **_learned(exp),
         )
 
@@ -66,7 +69,7 @@ class Checkpoint:
         path = find_checkpoint(path)
         try:
             stored = read_archive(path)
-            saved = cls(**_migrated(stored)) if stored["format_version"] <= FORMAT_VERSION else None
+            saved = cls(**migrated(stored)) if stored["format_version"] <= FORMAT_VERSION else None
             is_known = saved and saved._is_known()
         except (Damaged, LookupError, TypeError, AttributeError, ValueError) as error:
             raise InputError(
@@ -79,14 +82,20 @@ class Checkpoint:
     def _is_known(self) -> bool:
         """Whether this release has its options. Parts that do not fit together raise an error."""
         History(**self.history)
-        self.calibration()
+        self.calibration(), self.file_format(), self.calendar()
         sizes = {len(self.data["columns"]), len(self.units().mean), len(self.units().scale)}
-        if len(sizes) > 1 or not {"time_step", "utc"} <= self.data.keys():
+        if len(sizes) > 1 or not {"time_step", "utc", "constant"} <= self.data.keys():
             raise Damaged
         return all(map(_is_option, self.config.items()))
 
     def units(self) -> Scaler:
         return Scaler(*(np.array(self.scaler[key]) for key in ("mean", "scale")))
+
+    def calendar(self) -> Calendar | None:
+        return stored_calendar(self.data["calendar"])
+
+    def file_format(self) -> FileFormat:
+        return FileFormat.from_dict(self.reading)
 
     def calibration(self) -> Intervals | None:
         return Intervals(**self.intervals) if self.intervals else None
@@ -107,14 +116,6 @@ def _learned(exp: Exp_Basic) -> dict[str, Any]:
         "state_dict": {name: value.cpu() for name, value in exp.model.state_dict().items()},
         "scaler": {"mean": scaler.mean.tolist(), "scale": scaler.scale.tolist()},
     }
-
-
-def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    if stored["format_version"] == 1:
-        # Its file was not put on a grid, and weekdays alone counted as days.
-        reading = {"date_format": stored["config"]["date_format"], "row_for_row": True}
-        return stored | {"intervals": None, "reading": reading, "format_version": 2}
-    return stored
 
 
 def _is_option(option: tuple[str, Any]) -> bool:

@@ -20,7 +20,8 @@ from exp.output.header import Header
 from exp.output.setting import is_setting
 
 # With another value of one of these, a run is not a retraining.
-TASK = ("model", "model_id", "des", "seed", "seq_len", "pred_len", "features", "columns")
+TASK = ["model", "model_id", "des", "seed", "seq_len", "pred_len", "features", "columns"]
+TASK += ["absent", "repeats", "resample"]
 
 Runs = Sequence[Header]  # the retrainings of one model, newest first
 
@@ -61,7 +62,7 @@ def _models(headers: Sequence[Header]) -> list[Runs]:
 
 def _trained_on(file: Path, models: Sequence[Runs]) -> list[Runs]:
     """The models of the source that `file` is: by its content, and then by its place."""
-    digest = file.is_file() and checksum(file)
+    digest = checksum(file)
     origins = {_origin(run) for runs in models for run in runs if run.data["checksum"] == digest}
     by_content = [runs for runs in models if _origin(runs[0]) in origins]
     sources = {runs[0].source for runs in models if runs[0].source}
@@ -82,12 +83,12 @@ def _moved_to(file: Path, sources: set[Path]) -> set[Path]:
 
 def _channels(file: Path, given: Mapping[str, Any]) -> set[str]:
     """Empty if the file cannot be read without a model's help."""
-    from data_provider.reader.read import read_file
-    from data_provider.reader.reading import Reading
+    from data_provider.reader.file_format import FileOptions
+    from data_provider.reader.read import load
 
     flags = {name: given[name] for name in FILE_OPTIONS if name in given and name != "columns"}
     try:
-        return {name.casefold() for name in read_file(file, Reading(**flags)).columns}
+        return {name.casefold() for name in load(file, FileOptions(**flags)).columns}
     except InputError:
         return set()
 

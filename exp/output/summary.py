@@ -26,9 +26,9 @@ def print_data(config: Config, data: Dataset) -> None:
 
 def describe(table: Table) -> str:
     time = "no dates"
-    if table.time.step:
+    if table.time.calendar:
         first, last = table.time.index()[[0, -1]]
-        time = f"time step {table.time.step}, from {first} to {last}"
+        time = f"time step {table.time.calendar}, from {first} to {last}"
     return f"{table.name}, {len(table):,} rows, {len(table.columns)} channel(s), {time}"
 
 

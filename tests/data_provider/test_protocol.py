@@ -10,11 +10,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
-from data_provider.clock import clock, steps_per_day, time_step
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
-from data_provider.reader.read import read_file
-from data_provider.reader.reading import Reading
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.read import load
+from data_provider.reader.time.steps import find_calendar
 from data_provider.scaler import Scaler
 from data_provider.splits import split
 from data_provider.table import Table
@@ -67,7 +67,7 @@ def ramp(rows):
     ("part", "first", "end"), [("train", 10, 420), ("val", 420, 480), ("test", 480, 600)]
 )
 def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
-    table = read_file(csv, Reading())
+    table = load(csv, FileOptions())
     data = Dataset.fit(table, split(table, None, 10, 4))
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
     marks = torch.from_numpy(time_marks(table.time.points, 600, "timeF", "h"))
@@ -75,7 +75,7 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
         data, data.borders.rows(part, 10), (10, 3, 4), "timeF", "h", torch.device("cpu")
     )
     batch = windows.batch(torch.arange(len(windows)))
-    assert all(map(torch.equal, windows.by_channel().batch(torch.arange(len(windows))), batch))
+    torch.testing.assert_close(windows.by_channel().batch(torch.arange(len(windows))), batch)
 
     targets = range(first, end - 3)
     hour_of_row_0 = pd.Timestamp("2023-03-01").timestamp() // 3600
@@ -88,7 +88,7 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
         [scaled[t : t + 4] for t in targets],
     ]
     assert len(windows) == len(targets) == data.borders.windows(part, 10, 4)
-    torch.testing.assert_close(batch, [torch.stack(field) for field in expected])
+    torch.testing.assert_close(batch, [*map(torch.stack, expected), None])
 
 
 def test_scaling_is_scikit_learns_constant_columns_included():
@@ -161,12 +161,14 @@ def test_fixed_marks_are_table_indices():
 def test_the_clock_counts_steps_across_a_gap(freq, step, per_day):
     stamps = pd.date_range("1969-12-31", periods=30, freq=freq).to_numpy()
     stamps = np.delete(stamps, [10, 11])
-    assert (time_step(stamps), steps_per_day(step)) == (step, per_day)
-    assert np.diff(clock(stamps, step)).tolist() == [1] * 9 + [3] + [1] * 17
+    calendar = find_calendar(stamps)
+    assert (calendar.time_step(), calendar.per_day()) == (step, per_day)
+    assert np.diff(calendar.clock(stamps)).tolist() == [1] * 9 + [3] + [1] * 17
 
 
 def test_a_loggers_jitter_changes_neither_step_nor_clock():
     exact = pd.date_range("2024-01-01", periods=200, freq="10min").to_numpy()
     logged = exact + np.random.RandomState(0).randint(-2000, 2000, 200).astype("timedelta64[ms]")
-    assert time_step(logged) == "10m"
-    assert np.array_equal(clock(logged, "10m"), clock(exact, "10m"))
+    calendar = find_calendar(logged)
+    assert calendar.step == "10min"
+    assert np.array_equal(calendar.clock(logged), calendar.clock(exact))

@@ -110,7 +110,7 @@ def test_a_damaged_foreign_or_newer_checkpoint_is_refused_and_runs_no_code(train
         assert message in retest(path).error
 
 
-FORMATS = [f"format{version}" for version in range(1, FORMAT_VERSION + 1)]
+FORMATS = ["format1", "format2"]  # that were released
 
 
 @pytest.mark.parametrize("name", [*FORMATS, "format1_bilinear"])
@@ -128,6 +128,33 @@ def test_a_checkpoint_of_each_format_predicts(cli, frame, name):
     frame[: -len(expected)].to_csv("cut.csv", index=False)
     assert cli("predict", "--checkpoint", STORED / f"{name}.pth", "--input", "cut.csv").status == 0
     np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
+
+
+def with_offsets(frame):
+    """Two stacked series with a logger's own code, three days after a clock change."""
+    frame = frame.assign(when=frame.when + pd.Timedelta("3D"))
+    frame = frame.assign(when=frame.when.dt.tz_localize("UTC").dt.tz_convert("Europe/Berlin"))
+    frame.loc[[5, 6, 7, 595], "heat"] = -200
+    return frame.melt("when", ["flow", "heat"], "sensor")
+
+
+def with_month_ends(frame):
+    return frame.assign(when=pd.date_range("1970", periods=600, freq="ME"))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "first"),
+    [
+        ("offsets", with_offsets, "2023-03-29 02:00:00+02:00"),
+        ("months", with_month_ends, "2020-01-31"),
+    ],
+)
+def test_format_2_keeps_its_markers_its_calendar_and_its_clock(cli, frame, name, rows, first):
+    rows(frame).to_csv("rows.csv", index=False)
+    cli("predict", "--checkpoint", STORED / f"format2_{name}.pth", "--input", "rows.csv")
+    forecast = pd.read_csv("forecast.csv", index_col=0)
+    assert forecast.index[0] == first
+    np.testing.assert_allclose(forecast, np.loadtxt(STORED / f"format2_{name}.txt"), rtol=1e-4)
 
 
 def test_a_stored_range_of_levels_acts_as_it_did(cli, frame):

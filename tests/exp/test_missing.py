@@ -73,7 +73,7 @@ def test_useless_columns_are_left_out_and_named_and_change_nothing(train, frame,
     frame.assign(**useless, line=row + 1, state="on", spare=np.nan).to_csv(csv, index=False)
     run = train()
     assert run.record["mse"] == expected["mse"]
-    for note in ("validated: died", "learned: new", "rows: line", "text: state", "empty: spare"):
+    for note in ("validated: died", "learned: new", "time: line", "text: state", "empty: spare"):
         assert note in run.out
     assert "died cannot be forecast" in train("--target", "died").error
     assert "new cannot be forecast" in train("--columns", "heat", "new").error

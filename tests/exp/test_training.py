@@ -61,7 +61,7 @@ def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
 
 @pytest.mark.parametrize("start", ["random", "fitted"])
 def test_changing_the_test_rows_changes_nothing_that_training_produces(train, frame, csv, start):
-    train = partial(train, "--init", start, "--batch_size", "auto")
+    train = partial(train, "--init", start, "--batch_size", "auto", "--absent", "missing")
     before = train()
     frame.loc[480:, ["flow", "heat", "load"]] *= -7
     frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 5, unit="h")
@@ -75,7 +75,7 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
         assert first["data"].pop(key) != second["data"].pop(key)
     for stored in (first, second):
         del stored["history"]["seconds"], stored["environment"]["peak_memory"]
-        del stored["data"]["borders"][2]
+        del stored["data"]["borders"][2], stored["reading"]["markers"]["limits"]
     assert first == second
     assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
     assert before.record["mse"] != after.record["mse"]

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from data_provider.reader.read import read_file
-from data_provider.reader.reading import Reading
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.read import load
 
 DATES = ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d-%b-%Y"]
 CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M %p", "%H.%M.%S"]
@@ -87,7 +87,7 @@ def save(clean, way):
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.fixed_dictionaries({name: st.sampled_from(each) for name, each in CHOICES.items()}))
 def test_any_combination_reads_as_the_clean_table(clean, way):
-    table = read_file(save(clean, way), Reading())
+    table = load(save(clean, way), FileOptions())
     assert table.columns == tuple(clean.columns[1:])
     np.testing.assert_array_equal(table.time.points, clean.when)
     np.testing.assert_array_equal(table.values, clean.drop(columns="when"))
@@ -99,6 +99,7 @@ def test_each_way_gives_the_clean_files_metrics(clean, train):
     expected = train("--data_path", "clean.csv").record
     for n in range(max(map(len, CHOICES.values()))):
         way = {name: each[n % len(each)] for name, each in CHOICES.items()}
-        record = train("--data_path", save(clean, way)).record
+        zone = ("--timezone", "UTC") * (way["time"] == "offsets")  # the clean file's clock
+        record = train("--data_path", save(clean, way), *zone).record
         for key in ("val_mse", "mse", "mae", "naive_mse", "coverage"):
             assert record[key] == expected[key], way

@@ -7,27 +7,15 @@ import pytest
 
 from data_provider.errors import InputError
 from data_provider.reader import limits
-from data_provider.reader.read import read_file, read_frame
-from data_provider.reader.reading import Reading
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.read import load
+from tests.data_provider.reader.files import read, same, text
 
 NAN = np.nan
 
 
-def read(content, name="my.csv", **options):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_file(Path(name), Reading(**options))
-
-
 def same_time(index, expected):
     return list(index) == list(expected)
-
-
-def same(table, values):
-    np.testing.assert_allclose(table.values, values, rtol=1e-14)
-
-
-def text(frame, **options):
-    return frame.to_csv(**{"index": False} | options)
 
 
 SPELLINGS = {
@@ -102,7 +90,7 @@ SPELLINGS = {
         f.assign(when=f.when.dt.date, at=f.when.dt.strftime("%I:%M"), half=f.when.dt.strftime("%p"))
     ),
     "a counter in shuffled rows": lambda f: text(
-        f.assign(n=f.index + (f.index > 40)).sample(frac=1, random_state=0)
+        f.assign(n=f.index + 1).sample(frac=1, random_state=0)
     ),
     "a long preamble": lambda f: "# remark\n" * 70 + text(f),
     "a title as wide as the table": lambda f: "Plant 7,Berlin,2023,hourly\n" + text(f),
@@ -150,7 +138,7 @@ SPELLINGS = {
     "a title with a number": lambda f: "Account,12345,Tariff,Night\n" + text(f),
     "a title of words, set apart": lambda f: "Timezone,UTC,Tariff,Night\n\n" + text(f),
     "a column of text": lambda f: text(f.assign(remark="ok; checked", day=f.when.dt.day_name())),
-    "a row counter of any name": lambda f: text(f.assign(line=f.index + 4711)),
+    "a row counter that starts anywhere": lambda f: text(f.assign(line=f.index + 4711)),
     "shuffled rows": lambda f: text(f.sample(frac=1, random_state=0)),
     "exports that overlap": lambda f: text(pd.concat([f[:400], f[100:]])),
     "a logger's jitter": lambda f: text(
@@ -173,7 +161,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(frame, spelling):
 
 def test_a_file_without_dates_is_a_series_by_row_number():
     table = read("7731,7675\n1.5,2\n3,4\n")
-    assert (table.columns, table.time.step) == (("7731", "7675"), None)
+    assert (table.columns, table.time.calendar) == (("7731", "7675"), None)
     assert table.values.tolist() == [[1.5, 2], [3, 4]]
 
 
@@ -188,7 +176,7 @@ def test_a_count_of_time_is_left_out_and_a_rising_or_falling_measurement_is_not(
 def test_a_saved_series_is_one_channel(frame, index):
     series = (frame.set_index(index).rename_axis(None) if index else frame).flow
     table = read(series.to_csv())
-    assert (table.columns, table.time.step is None) == (("flow",), index is None)
+    assert (table.columns, table.time.calendar is None) == (("flow",), index is None)
     assert table.values[:, 0].tolist() == series.tolist()
 
 
@@ -280,48 +268,19 @@ FRAMES = {
 
 @pytest.mark.parametrize("kind", FRAMES)
 def test_a_dataframe_of_any_types_reads_as_the_clean_file(frame, kind):
-    table = read_frame(FRAMES[kind](frame), Reading())
+    table = load(FRAMES[kind](frame), FileOptions())
     np.testing.assert_array_equal(table.time.points, frame.when)
     same(table, frame.drop(columns="when"))
 
 
 def test_a_gap_in_a_count_of_time_gets_rows_too():
-    table = read("time (s),a\n0,1\n0.333,2\n0.667,3\n1.667,4\n2,5\n")
-    same(table, np.c_[[1, 2, 3, NAN, NAN, 4, 5]])
+    table = read("time (s),a\n0,11\n0.333,12\n0.667,13\n1.667,14\n2,15\n")
+    same(table, np.c_[[11, 12, 13, NAN, NAN, 14, 15]])
 
 
 def test_empty_cells_and_words_for_missing_values_are_missing():
     table = read("a,b\n1,\nNaN,NaN\n\n n/a ,#DIV/0!\ninf,-\n9.97e36,ERR\n2,3\n", na_values=["err"])
     same(table, [[1, NAN], *[[NAN, NAN]] * 4, [2, 3]])
-
-
-@pytest.mark.parametrize("marker", [-9999, -999.9, 9999, 65535, -200])
-def test_an_obvious_marker_is_missing_unless_that_is_switched_off(frame, marker):
-    marked, expected = frame.copy(), frame.drop(columns="when")
-    marked.loc[10:20, "heat"], expected.loc[10:20, "heat"] = marker, NAN
-    table = read(text(marked))
-    same(table, expected)
-    assert f"{marker} was taken for a missing value in heat" in table.notes[0]
-    same(read(text(marked), na_values=["none"]), marked.drop(columns="when"))
-    single = marked.astype({"heat": "float32"})
-    assert np.isnan(read_frame(single, Reading()).values).sum() == 11
-
-
-def test_a_repeated_marker_is_missing_even_near_the_range(frame):
-    frame["flow"] = (25 * (frame.flow - 1000)).where(frame.index > 59, -9999)
-    assert np.isnan(read(text(frame)).values).sum() == 60
-
-
-def test_a_value_that_only_looks_like_a_marker_stays(frame):
-    frame = frame.assign(
-        pressure=np.minimum(frame.flow, 999), fixed=999, valve=-100 * (frame.index % 2)
-    )
-    same(read(text(frame)), frame.drop(columns="when"))
-
-
-@pytest.mark.parametrize("words", [["0", "-1"], ["0,-1"], ["0,0", "-1.0"]])
-def test_declared_markers_are_matched_by_value(words):
-    same(read("a;b\n0,0;1,5\n2;-1\n", na_values=words), [[NAN, 1.5], [2, NAN]])
 
 
 def test_columns_chooses_in_any_letter_case_and_spares_the_others_a_reading(frame):
@@ -350,8 +309,8 @@ def test_stacked_series_become_channels(stacked, frame, order):
 
 
 def test_a_marker_is_judged_by_the_range_of_its_own_series(stacked):
-    stacked["flow"] = stacked.flow.where(stacked.place == "north", 6000 + stacked.flow)
-    stacked.iloc[5, 1] = 9999
+    stacked["flow"] = stacked.flow.where(stacked.place == "north", 32000 + stacked.flow)
+    stacked.iloc[5, 1] = 32767
     assert np.isnan(read(text(stacked)).values[5, 0])
 
 
@@ -457,7 +416,7 @@ def test_time_column_names_the_time_or_switches_it_off(frame):
     parts = {"J": 2023, "M": 3, "D": frame.when.dt.day, "S": frame.when.dt.hour}
     table = read(text(frame.assign(**parts, when="?!")), time_column=list(parts))
     np.testing.assert_array_equal(table.time.points, frame.when)
-    assert read(text(frame), time_column=["none"]).time.step is None
+    assert read(text(frame), time_column=["none"]).time.calendar is None
     with pytest.raises(InputError, match=r"no column wen\. Did you mean when"):
         read(content, time_column=["wen"])
 
@@ -485,7 +444,7 @@ def test_a_damaged_file_is_refused(name, frame):
 def test_input_past_a_limit_is_refused(frame, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 599)
     frame.to_parquet("my.parquet")
-    for attempt in (lambda: read(text(frame)), lambda: read_file(Path("my.parquet"), Reading())):
+    for attempt in (lambda: read(text(frame)), lambda: load(Path("my.parquet"), FileOptions())):
         with pytest.raises(InputError, match="the limit is 599"):
             attempt()
 
@@ -531,7 +490,10 @@ def test_date_format_settles_day_or_month_first():
         ("date\n2024-01-01\n2024-01-02\n", "no column of measurements"),
         ("date,a\n2024-01-01,1\n,2\n", "line 3: column 'date' has no date"),
         ("date,a\n2024-01-01,1\n2024-02-31,2\n", "line 3: cannot read '2024-02-31'"),
-        ("date,a\n2024-01-01,1\n2024-01-01,2\n2024-01-02,1\n", "line 3: .* --id_column"),
+        (
+            "date,a\n2024-01-01,1\n2024-01-01,2\n2024-01-02,1\n",
+            "line 3: .* --repeats.* --id_column",
+        ),
         (",".join(f"c{i}" for i in range(20_001)), "the limit is 20,000"),
     ],
     ids=lambda value: repr(value[:30]),

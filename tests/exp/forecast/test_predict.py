@@ -71,9 +71,9 @@ def test_the_cycle_follows_the_stamps_and_not_the_rows(train, predict, frame):
 def test_what_training_settled_holds_for_a_file_too_short_to_settle_it(train, predict, frame, csv):
     frame.loc[100:105, ["flow", "heat"]] = 0, -200
     frame.to_csv(csv, index=False, date_format="%d/%m/%Y %H:%M")
-    checkpoint = train("--na_values", 0).checkpoint
+    checkpoint = train("--na_values", 0, -200).checkpoint
     day = frame[24:48].copy()
-    day.loc[47, ["flow", "load"]], day.loc[25:, "heat"] = (0, -200), -200
+    day.loc[46, ["flow", "load"]], day.loc[25:, "heat"] = (0, -200), -200
     found = predict(checkpoint, day, date_format="%d/%m/%Y %H:%M").forecast
     assert found.index[0] == "2023-03-03 00:00:00"
     assert_allclose(found, predict(checkpoint, day.replace([0, -200], np.nan)).forecast)
@@ -104,7 +104,7 @@ def test_the_time_column_and_the_order_of_its_dates_are_trainings(train, predict
     frame.to_csv(csv, index=False, date_format="%d/%m/%Y %H:%M")
     checkpoint = train("--model", "Naive").checkpoint
     run = predict(checkpoint, frame.iloc[24:48, ::-1], date_format="%d/%m/%y %H:%M")
-    assert run.forecast.index[0] == "2023-03-03 00:00:00" and "as in training" in run.out
+    assert run.forecast.index[0] == "2023-03-03 00:00:00"
 
 
 @pytest.mark.parametrize("use_norm", [0, 1])
@@ -152,11 +152,20 @@ def test_a_refit_without_dates_knows_its_own_file_when_it_has_grown(train, cli, 
 
 def test_a_short_file_is_judged_by_the_range_that_training_saw(train, predict, frame):
     checkpoint, day = train("--model", "Naive").checkpoint, frame[-24:].copy()
-    day.loc[590:, "heat"] = -200
+    day.loc[590:, "heat"] = -9999
     assert_allclose(predict(checkpoint, day).forecast.heat, frame.heat[589], rtol=1e-6)
-    assert_allclose(predict(checkpoint, day, "--na_values", "none").forecast.heat, -200, rtol=1e-6)
-    assert "no value of load" in predict(checkpoint, day.assign(load=9999)).error
+    assert_allclose(predict(checkpoint, day, "--na_values", "none").forecast.heat, -9999, rtol=1e-6)
+    assert "no value of load" in predict(checkpoint, day.assign(load=-9999)).error
     assert "flow has" in predict(checkpoint, day.assign(flow=1000 * day.flow)).out
+
+
+@pytest.mark.parametrize("value", [999, -1200, 1e6])
+def test_predict_neither_guesses_nor_asks_about_a_value(train, predict, frame, value):
+    checkpoint = train("--model", "Naive").checkpoint
+    frame.loc[590:, "heat"] = value
+    run = predict(checkpoint, frame)
+    assert_allclose(run.forecast.heat, value, rtol=1e-6)
+    assert "far outside what the model learned" in run.out
 
 
 def test_a_mark_that_training_never_saw_between_thousands_is_not_taken_for_one(

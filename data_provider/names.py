@@ -1,0 +1,17 @@
+"""Names as users type them: in any letter case, and perhaps as one list."""
+
+from collections.abc import Iterable, Sequence
+
+
+def match(wanted: Iterable[str], names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Those of `names` that are `wanted`, in any letter case, and the wanted ones that are not."""
+    spelling = {name: name for name in names}
+    spelling = {name.casefold(): name for name in spelling} | spelling
+    found = {word: spelling.get(word, spelling.get(word.casefold())) for word in wanted}
+    return [n for n in found.values() if n is not None], [w for w, n in found.items() if n is None]
+
+
+def split_names(words: Sequence[str], names: Iterable[str]) -> Sequence[str]:
+    """One word that is none of `names` may be a list with commas."""
+    is_list = len(words) == 1 and match(words, names)[1]
+    return [name.strip() for name in words[0].split(",")] if is_list else words

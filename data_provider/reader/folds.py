@@ -1,0 +1,140 @@
+"""Tables whose time runs along the header: a series on each line, or a year or a day on each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from data_provider.errors import listing
+from data_provider.reader.counters import MAYBE_TIME, TIME, names_time, saved_indices
+from data_provider.reader.file_format import HEADER, FileFormat, FileOptions, Fold, says
+from data_provider.reader.labels import is_named_as_id
+from data_provider.reader.limits import check_size
+from data_provider.reader.numbers import is_text
+from data_provider.reader.sheet import Sheet, once
+from data_provider.reader.text.patterns import DATE
+from data_provider.reader.time import dates, parts
+from data_provider.reader.time.columns import dated_columns
+
+YEAR = re.compile(r"(?:x|f?y|yr|year)?[ _]?((?:18|19|20)\d\d)(?:\.0| \[.*)?", re.I)
+COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
+CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?( ?- ?\d\d?:\d\d)?", re.I)
+STEP = re.compile(r"(?:d_|(?:day|week|wk|month|quarter|year|period|step)[ _]?)(\d+)", re.I)
+LEAST_TIMES = 3
+
+Times = Mapping[str, str | int]  # by column
+
+
+def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) -> Fold | None:
+    """None for a table with a row for each time."""
+    is_said = says(options.time_column, HEADER) and not sheet.having([HEADER])
+    if not is_said and (options.time_column or sheet.having(options.columns or ())):
+        return None
+    names = list(sheet.frame.columns.difference(saved_indices(sheet), sort=False))
+    part, times = _times(names)
+    if trained and trained.fold:  # whose names need not have been times
+        is_said |= bool(times) or not dated_columns(sheet, options)
+    if not (times or is_said):
+        return None
+
+    others = [name for name in names if name not in times]
+    rest = replace(sheet, frame=sheet.frame[others])
+    found, dated = parts.find(rest, options), dated_columns(rest, options)
+    years = found.get("year") or next((n for n in rest.numeric[:1] if _are_years(rest, n)), None)
+    labels = [n for n in others if is_named_as_id(sheet, n) or is_text(sheet, n, ())]
+    labels = [name for name in labels if name not in dated]
+    labels += sheet.having(options.id_column or ())
+    counts = [n for n in rest.numeric if names_time(n, TIME) or names_time(n, MAYBE_TIME)]
+
+    if part in ("month", "quarter") and years and not dated:
+        if next(iter(times.values())) != 1:
+            raise sheet.refusal(
+                f"the months start with {next(iter(times))}, so their year is unclear. Save a row "
+                f"for each month, with its date. --time_column {years!r} makes them channels."
+            )
+        return _fold(part, times, [*labels, years])
+    if part == "time" and (dated or "day" in found):
+        return _fold(part, times, [*labels, *(dated or parts.in_order(found, parts.DAY))])
+    if part == "year" and not dated and "month" in found and "year" not in found:
+        return _fold(part, times, [*labels, *(found[n] for n in ("month", "day") if n in found)])
+    if part in ("date", "year", "step") and (is_said or (labels and not dated and not counts)):
+        return _fold(part, times, labels or others[:1])
+    if is_said:
+        numbered = [name for name in names if name not in labels and name not in dated]
+        return _fold("step", {name: i for i, name in enumerate(numbered, start=1)}, labels)
+    if part == "date" or not (dated or counts or years):
+        raise sheet.refusal(
+            f"the names {listing([*times], 3)} look like times. If each line is a series, add "
+            f"--time_column {HEADER}. If each is a time step, add --time_column "
+            f"{repr(dated[0]) if dated else 'none'}."
+        )
+    return None
+
+
+@once
+def unfolded(sheet: Sheet, fold: Fold | None) -> Sheet:
+    """With a row for each cell under a time."""
+    if not fold:
+        return sheet
+    frame, (names, times) = sheet.frame, zip(*fold.times, strict=True)
+    check_size(sheet.name, len(frame) * len(names))
+    rows = frame[list(fold.kept)].iloc[np.repeat(np.arange(len(frame)), len(names))]
+    time, value = (name + "_" * (name in fold.kept) for name in (fold.part, "value"))
+    cells = {time: np.tile(times, len(frame)), value: frame[list(names)].to_numpy().ravel()}
+    rows = rows.assign(**cells).set_axis(pd.RangeIndex(1, len(rows) + 1, name="value"))
+    if fold.part in ("month", "quarter"):
+        rows = rows.rename(columns={fold.kept[-1]: "year"})
+    notes = [f"the columns {names[0]} to {names[-1]} were read as times"]
+    if unused := [name for name in frame.columns if name not in {*names, *fold.kept}]:
+        notes.append(f"left out, as neither a time nor a label: {listing(unused)}")
+    return Sheet(sheet.name, rows, (*sheet.notes, *notes))
+
+
+def _fold(part: str, times: Times, kept: Sequence[str]) -> Fold:
+    return Fold(part, tuple(times.items()), tuple(reversed(dict.fromkeys(reversed(kept)))))
+
+
+def _times(names: Sequence[str]) -> tuple[str, Times]:
+    """The names that are times of one kind, if there are several."""
+    days = [name for name in names if DATE.match(name) or COMPACT_DATE.fullmatch(name)]
+    is_dated = bool(days) and (days[0].isdecimal() or dates.is_date(days[0]))
+    kinds: dict[str, Times] = {
+        "month": _months(names),
+        "quarter": _run(names, r"(?:q|qtr ?|quarter[ _]?)([1-4])", 4),
+        "date": {name: int(name) if name.isdecimal() else name for name in days if is_dated},
+        "year": _ordered({name: int(m[1]) for name in names if (m := YEAR.fullmatch(name))}),
+        "time": {name: name for name in names if CLOCK.fullmatch(name)},
+        "step": _ordered({name: int(m[1]) for name in names if (m := STEP.fullmatch(name))}),
+    }
+    part = max(kinds, key=lambda part: len(kinds[part]))
+    # Among hundreds of numbered sensors, a few may look like years or dates.
+    is_most = 2 * len(kinds[part]) > sum(map(str.isdecimal, names))
+    return (part, kinds[part]) if len(kinds[part]) >= LEAST_TIMES and is_most else ("", {})
+
+
+def _months(names: Sequence[str]) -> Times:
+    """In most languages, the twelve start with jan and have nov as the last but one."""
+    starts = [name[:3].lower() for name in names]
+    for i, start in enumerate(starts[:-11]):
+        if start in ("jan", "jän", "ene", "gen") and starts[i + 10] == "nov":
+            return {name: month for month, name in enumerate(names[i : i + 12], start=1)}
+    english = {name: parts.MONTHS[name.lower()] for name in names if name.lower() in parts.MONTHS}
+    return english or _run(names, r"m?(\d\d?)", 12)
+
+
+def _run(names: Sequence[str], pattern: str, length: int) -> Times:
+    """The names that are numbered, if their numbers are just 1 to `length`."""
+    found = {name: int(m[1]) for name in names if (m := re.fullmatch(pattern, name, re.I))}
+    return found if list(found.values()) == list(range(1, length + 1)) else {}
+
+
+def _ordered(numbers: Mapping[str, int]) -> Times:
+    steps = np.diff(list(numbers.values()))
+    return numbers if (steps > 0).all() or (steps < 0).all() else {}
+
+
+def _are_years(sheet: Sheet, name: str) -> bool:
+    column = sheet.frame[name]
+    return bool((column.between(1600, 2200) & (column % 1 == 0)).all())

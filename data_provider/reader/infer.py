@@ -1,0 +1,89 @@
+"""Work out how a source is to be read, or ask."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from data_provider.reader.file_format import NONE, Columns, FileFormat, FileOptions, GridFormat
+from data_provider.reader.folds import find_fold, unfolded
+from data_provider.reader.grid import grid_stamps, place
+from data_provider.reader.irregular import check_fit, check_rows
+from data_provider.reader.markers import declared_markers, find_markers, remove_markers
+from data_provider.reader.measurements import find_columns
+from data_provider.reader.numbers import read_numbers
+from data_provider.reader.sheet import Sheet
+from data_provider.reader.sources import Source
+from data_provider.reader.spacing import find_grid
+from data_provider.reader.stacked import Channels, find_ids, read_ids
+from data_provider.reader.time.columns import find_time
+from data_provider.reader.time.stamps import read_time, timed_rows
+from data_provider.reader.time.steps import find_calendar
+from data_provider.reader.time.zones import in_zone, is_lost
+
+
+def infer(
+    source: Source,
+    options: FileOptions,
+    trained: FileFormat | None = None,
+    *,
+    row_for_row: bool = False,
+) -> FileFormat:
+    """`trained` is the format of the file that a model learned from.
+
+    Its markers, its calendar and its rules for rows then hold as they are. Only how this file is
+    spelled is worked out again, since it may have been saved in another way.
+    """
+    layout = source.find_layout(options, trained)
+    fold = find_fold(source.sheet(layout), options, trained)
+    sheet = unfolded(source.sheet(layout), fold)
+    options = replace(options, time_column=None) if fold else options
+    options = _with_stored_ids(options, sheet, trained.columns) if trained else options
+
+    time_format = find_time(sheet, options, trained.time if trained else None)
+    sheet = timed_rows(sheet, time_format)
+    zone = options.timezone or (trained.grid.timezone if trained else None)
+    time = read_time(sheet, time_format, zone)
+    ids = tuple(find_ids(sheet, time, options, time_format.columns))
+    said = declared_markers(options.na_values, trained.markers if trained else None)
+    form = FileFormat(layout, fold, time_format, Columns(ids), said, row_for_row=row_for_row)
+    form = replace(form, columns=find_columns(sheet, form, time, options, trained))
+
+    series, labels = read_ids(sheet, ids)
+    channels = Channels(series, labels, form.columns.measurements)
+    values, _ = read_numbers(sheet, form.columns, said.declared)
+    remove_markers(values, channels, said)
+    if not trained:
+        markers = find_markers(sheet, values, channels, said, may_ask=not row_for_row)
+        remove_markers(values, channels, markers)
+        form = replace(form, markers=markers)
+
+    if time is not None and row_for_row and time.is_dated:
+        grid = GridFormat(by_the_wall=not time.zone, local_habits=False)
+        calendar = find_calendar(grid_stamps(time, grid))
+        return replace(form, grid=replace(grid, calendar=calendar))
+    timed = None if time is None or "row" in dict(time_format.parts) else time
+    grid = find_grid(sheet, timed, series, options, trained.grid if trained else None)
+    if timed is not None:
+        timed = in_zone(timed, grid.timezone, series)
+        has_value = pd.Series(~np.isnan(values).all(axis=1), sheet.frame.index)
+        if grid.timezone and not grid.by_the_wall and (lost := is_lost(timed) & has_value).any():
+            raise sheet.refusal(
+                f"{timed.values[lost].iloc[0]} is no time in {grid.timezone}, where the clock "
+                "skips that hour. If the stamps are not local, write their UTC offset after them, "
+                "or leave out --timezone.",
+                lost,
+            )
+        placed = place(sheet, timed, series, grid)
+        if trained:
+            check_fit(sheet, values, placed, series, grid)
+        else:
+            check_rows(sheet, values, timed, placed, series, grid)
+    return replace(form, grid=grid)
+
+
+def _with_stored_ids(options: FileOptions, sheet: Sheet, stored: Columns) -> FileOptions:
+    """Training's ids, or none if the file has each channel as a column."""
+    is_wide = bool(sheet.having(options.columns or ()))
+    ids = options.id_column or sheet.having(stored.ids) or [NONE] * is_wide
+    return replace(options, id_column=ids or None)

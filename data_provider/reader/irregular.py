@@ -1,0 +1,96 @@
+"""Absent and repeated rows. A few are a logger's hiccups. More may mean something, so we ask."""
+
+import numpy as np
+import pandas as pd
+
+from data_provider.calendars import DAY, Integers
+from data_provider.reader.file_format import GridFormat
+from data_provider.reader.grid import Placed, Values, gaps, repeats
+from data_provider.reader.labels import FEW_REPEATS
+from data_provider.reader.sheet import Sheet
+from data_provider.reader.stacked import SAMPLED_COLUMNS, WAY_OUT
+from data_provider.reader.time.stamps import Time
+
+FEW = 0.05  # of the rows. A market's holidays leave fewer gaps.
+HANDFUL = 3
+MOST_EMPTY = 20  # steps in one gap, for each row of the file
+ANOTHER_KIND = 0.25  # of a later file's rows, which repeat a step as training's did not
+
+
+def check_rows(
+    sheet: Sheet, values: Values, time: Time, placed: Placed, series: Integers, grid: GridFormat
+) -> None:
+    """Ask for `--repeats` and `--absent` where the file does not settle them."""
+    found, rows = gaps(time, placed, series), len(values)
+    if found.lengths.max(initial=0) > MOST_EMPTY * rows:
+        raise sheet.refusal(
+            f"nearly all of column {time.name!r} is gaps, {found.longest}. Correct a wrong date, "
+            f"choose a longer step with --resample, or use --time_column none. {WAY_OUT}"
+        )
+    is_repeat, differs = repeats(values, placed, series)
+    if not (is_repeat.any() or len(found.lengths)):
+        return
+    ordered = values[:, :SAMPLED_COLUMNS][np.lexsort((placed.slots, series))]
+    are_sales = _may_be_sales(ordered, grid)
+    # Rows that are the same are copies, unless most rows are like their neighbours anyway.
+    distinct = values[~is_repeat, :SAMPLED_COLUMNS]
+    is_varied = (np.abs(np.diff(distinct, axis=0)) > 0).any(axis=1).sum() > len(distinct) / 2
+    separate = differs if is_varied and not grid.resample else is_repeat
+    allowed = 0 if are_sales or grid.resample else FEW_REPEATS * rows
+    questions, where = [], None
+    if not grid.repeats and separate.sum() > allowed:
+        where = pd.Series(separate, sheet.frame.index)
+        questions.append(
+            f"{separate.sum():,} row(s) share their time step with another. Add --repeats sum if "
+            f"they are separate amounts, or --repeats mean or --repeats last if they are readings. "
+            f"{WAY_OUT} If one has the time of day, name it after the date in --time_column."
+        )
+    may_be_zero = are_sales or grid.repeats == "sum" or bool(questions)
+    allowed = 0 if may_be_zero else max(HANDFUL, FEW * rows)
+    if not grid.absent and (len(found.lengths) > allowed or _has_stray_date(placed)):
+        questions.append(
+            f"{found.lengths.sum():,} time step(s) have no row, {found.longest}. Add --absent zero "
+            "if nothing happened then, as on a day without a sale, or --absent missing if nothing "
+            "was recorded. Or correct a wrong date, or choose a longer step with --resample."
+        )
+    if questions:
+        raise sheet.refusal(" Also, ".join(questions), where)
+
+
+def check_fit(
+    sheet: Sheet, values: Values, placed: Placed, series: Integers, grid: GridFormat
+) -> None:
+    """A later file is read as training's was, unless it is plainly another kind of file."""
+    if placed.is_closed is not None and placed.is_closed.sum() > max(HANDFUL, FEW * len(values)):
+        raise sheet.refusal(
+            f"{placed.is_closed.sum():,} row(s) lie outside the model's calendar, {grid.calendar}. "
+            "Remove them, or train a model on this file.",
+            pd.Series(placed.is_closed, sheet.frame.index),
+        )
+    if not grid.repeats and (differs := repeats(values, placed, series)[1]).mean() > ANOTHER_KIND:
+        raise sheet.refusal(
+            f"{differs.sum():,} row(s) share their time step with another, unlike in training. "
+            "Give the model's series alone, or add --repeats sum, mean or last.",
+            pd.Series(differs, sheet.frame.index),
+        )
+
+
+def _may_be_sales(values: Values, grid: GridFormat) -> bool:
+    """Whether the values come right down to zero, and yet never are."""
+    frame = pd.DataFrame(values)
+    low, step = frame.min(), frame.diff().abs().median()
+    is_near = (low > 0) & (frame.le(step).mean() > FEW_REPEATS)
+    is_count = (frame.fillna(0) % 1 == 0).all() & ((frame == 1).mean() > FEW_REPEATS)
+    is_daily = grid.calendar is not None and grid.calendar.length >= DAY
+    return bool((is_near & is_count).any() or (is_daily and is_near.all()))
+
+
+def _has_stray_date(placed: Placed) -> bool:
+    """Whether a few rows lie further from the rest than those are long, as with a mistyped year."""
+    slots = np.unique(placed.slots)
+    if len(slots) <= 4 * HANDFUL:
+        return False
+    longest = (steps := np.diff(slots)).argmax()
+    return bool(
+        2 * steps[longest] > steps.sum() and min(longest, len(steps) - 1 - longest) < HANDFUL
+    )

@@ -1,0 +1,1 @@
+"""Delimited text: where its table lies, and its cells."""

@@ -1,0 +1,135 @@
+"""The time of each row, from the columns that a `TimeFormat` names."""
+
+import re
+from dataclasses import replace
+from datetime import timezone, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from data_provider.reader.counters import saved_indices
+from data_provider.reader.file_format import TimeFormat
+from data_provider.reader.numbers import MISSING
+from data_provider.reader.sheet import Sheet, once
+from data_provider.reader.time import dates, parts
+
+HOUR, DAY = pd.Timedelta("1h"), pd.Timedelta("1D")
+OF_THE_DAY = ("date", "count", "row", "year", "month", "quarter", "day", "day_of_year")
+IN_UTC = re.compile(r"(^|[^a-z])(utc|gmt)($|[^-+a-z0-9 ]| *$| [a-z])", re.I)
+SPRING = (3, 4, 9, 10)  # the months in which clocks go forward somewhere
+
+
+class Time(NamedTuple):
+    name: str
+    values: pd.Series  # dates as the clock on the wall shows them, or a count
+    offsets: pd.Series | None = None  # from UTC. Without a zone, only their changes are known.
+    zone: tzinfo | None = None
+    lag: pd.Timedelta = pd.Timedelta(0)  # from the start of a period to the end that names it
+
+    @property
+    def is_dated(self) -> bool:
+        return self.values.dtype.kind == "M"
+
+    @property
+    def instants(self) -> pd.Series:
+        return self.values if self.offsets is None else self.values - self.offsets
+
+    def at_offsets(self, offsets: pd.Series | None) -> "Time":
+        if offsets is None:
+            return self
+        newest = offsets.iloc[int(self.values.argmax())]
+        return self._replace(offsets=offsets, zone=timezone(newest))
+
+
+def timed_rows(sheet: Sheet, form: TimeFormat) -> Sheet:
+    """Every row needs a time, unless it has nothing but its number."""
+    return _filled(sheet, form.columns[0]) if form.parts else sheet
+
+
+@once
+def _filled(sheet: Sheet, name: str) -> Sheet:
+    if not (lacks := sheet.frame[name].isna()).any():
+        return sheet
+    cells = sheet.frame[lacks].drop(columns=saved_indices(sheet))
+    is_filled = (cells.notna() & ~cells.isin(MISSING)).any(axis="columns")
+    if is_filled.any() or lacks.all():
+        problem = f"column {name!r} has no date. Fill it in, or remove the row."
+        raise sheet.refusal(problem, is_filled)
+    return replace(sheet, frame=sheet.frame[~lacks])
+
+
+@once
+def read_time(sheet: Sheet, form: TimeFormat, zone: str | None = None) -> Time | None:
+    """Of `timed_rows`. None for a series by row number. `zone` is the user's, if they named one."""
+    if not (names := dict(form.parts)):
+        return None
+    if count := names.get("count", names.get("row")):
+        return Time(count, sheet.frame[count])
+    if "date" in names:
+        time = _dates(sheet, names["date"], form.date_format)
+    else:
+        days = {part: name for part, name in names.items() if part in OF_THE_DAY}
+        time = Time("date", parts.read_days(sheet, days))
+    for part, name in names.items():
+        if part == "clock":
+            time = _with_clock(time, sheet, name, names.get("half"))
+        elif form.periods and part in ("period", "hour_ending"):
+            time = _with_periods(time, sheet, name, form.periods, zone)
+            lag = HOUR * int(part == "hour_ending")
+            time = time._replace(values=time.values + lag, lag=lag)
+        elif part not in (*OF_THE_DAY, "half"):
+            seconds = parts.seconds(sheet.frame[name], part, sheet)
+            time = time._replace(values=time.values + dates.durations(seconds))
+    if zone and not time.zone and any(IN_UTC.search(name) for name in names.values()):
+        time = time.at_offsets(pd.Series(pd.Timedelta(0), time.values.index))
+    return time._replace(values=with_late_midnights(time.values)) if form.late_midnights else time
+
+
+def with_late_midnights(stamps: pd.Series) -> pd.Series:
+    return stamps.mask(stamps == stamps.dt.normalize(), stamps + DAY)
+
+
+def _dates(sheet: Sheet, name: str, form: str | None) -> Time:
+    label = "date" if name.startswith("Unnamed: ") else name
+    column, offsets = dates.read_dates(sheet, name, form) if form else (sheet.frame[name], None)
+    if column.dt.tz is None:
+        return Time(label, column).at_offsets(offsets)
+    local = column.dt.tz_localize(None)
+    return Time(label, local, local - column.dt.tz_convert(None), column.dt.tz)
+
+
+def _with_clock(time: Time, sheet: Sheet, name: str, half: str | None) -> Time:
+    """`half` is the column that says AM or PM."""
+    text = sheet.frame[name].convert_dtypes().astype(str).fillna("").str.strip()
+    text = text + " " + sheet.frame[half].fillna("").str.strip() if half else text
+    text, offsets = dates.split_offsets(dates.without_ends(text.rename(name)), sheet)
+    time = time.at_offsets(offsets)
+    return time._replace(values=time.values + dates.time_of_day(text, sheet))
+
+
+def _with_periods(
+    time: Time, sheet: Sheet, name: str, periods: tuple[int, int], zone: str | None
+) -> Time:
+    """Each period's start. A day on which the clock changes has an hour's worth more, or fewer."""
+    (first, count), days = periods, time.values
+    numbers, length = sheet.frame[name].astype(float) - first, DAY / count
+    if not (fits := numbers.between(0, count + count // 24 - 1) & (numbers % 1 == 0)).all():
+        problem = f"column {name!r} holds none of the day's {count} periods. Correct it."
+        raise sheet.refusal(problem, ~fits)
+    elapsed = numbers.astype(np.int64) * length
+    extra = (elapsed + length - DAY).groupby(days).max()  # by day
+    if zone:
+        midnights = days.dt.tz_localize(zone, np.ones(len(days), bool), "shift_forward")
+        counted = (midnights + elapsed).dt.tz_localize(None)
+        return time._replace(values=counted.where(days.map(extra) != 0 * HOUR, days + elapsed))
+    dated = pd.DatetimeIndex(extra.index)
+    is_spring = (dated.day_of_week == 6) & dated.month.isin(SPRING) & (dated < dated[-1])
+    change = extra.where((extra == HOUR) | ((extra == -HOUR) & is_spring), 0 * HOUR)
+    if (change == 0 * HOUR).all():
+        return time._replace(values=days + elapsed)
+    today = days.map(change)
+    has_changed = elapsed >= 2 * HOUR + today.where(today == HOUR, 0 * HOUR)  # at night
+    shift = (-today).where(has_changed, 0 * HOUR)
+    offsets = shift - days.map(change.cumsum() - change)
+    return time._replace(values=days + elapsed + shift, offsets=offsets)

@@ -1,0 +1,253 @@
+"""Tables in the shapes that statistics offices, markets and loggers export."""
+
+import gzip
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from data_provider.errors import InputError
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.read import load
+from tests.data_provider.reader.files import ahead, read, same, text
+
+HOUR = pd.Timedelta("1h")
+
+
+def period(f, start, until, end):
+    return text(f.assign(when=f.when.dt.strftime(start) + until + (f.when + HOUR).dt.strftime(end)))
+
+
+def parts(f, **columns):
+    return text(f.drop(columns="when").assign(**columns))
+
+
+GERMAN, ISO = "%d.%m.%Y %H:%M", "%Y-%m-%dT%H:%M"
+EXPORTS = {
+    "a period": lambda f: period(f, GERMAN, " - ", GERMAN),
+    "a period and its zone": lambda f: period(f, GERMAN, " - ", GERMAN + " (CET/CEST)"),
+    "a zone at each end": lambda f: period(f, GERMAN + " (CET)", " - ", GERMAN + " (CET)"),
+    "a period in words": lambda f: period(f, "%m/%d/%Y %I:%M %p", " to ", "%m/%d/%Y %I:%M %p"),
+    "an ISO interval": lambda f: period(f, ISO + "Z", "/", ISO + "Z"),
+    "an end without its date": lambda f: period(f, GERMAN, " - ", "%H:%M"),
+    "an end like an offset": lambda f: period(f, "%Y-%m-%d %H:%M", "-", "%H:%M"),
+    "the day of the year": lambda f: parts(
+        f, YEAR=2023, DOY=f.when.dt.day_of_year, HR=f.when.dt.hour
+    ),
+    "a logger's Julian day": lambda f: parts(
+        f, year=2023, day=f.when.dt.day_of_year, hhmm=100 * f.when.dt.hour
+    ),
+    "HHMMSS": lambda f: parts(
+        f, **{"<DATE>": f.when.dt.strftime("%Y%m%d"), "<TIME>": f.when.dt.strftime("%H%M%S")}
+    ),
+    "HHMMSS after its date": lambda f: text(f, date_format="%Y%m%d %H%M%S"),
+    "a source": lambda f: text(f) + "\nSource: the plant, hall B; all rights reserved, 2023\n",
+    "a total": lambda f: text(f) + "Total,599000.5,12000.1,-1800\n",
+    "totals and remarks": lambda f: (
+        text(f) + "Mean,1,2,3\nMax,1,2,3\n,,,\nRows,600,,\nEnd of report,,,\n\n"
+    ),
+    "a count of rows": lambda f: text(f) + "(600 rows)\n",
+    "a total below labels": lambda f: (
+        text(f.assign(site="a")[["site", *f]]) + "Grand Total,,1,2,3\n"
+    ),
+    "a footer in UTF-16": lambda f: (text(f, sep="\t") + "Quelle: Köln\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+def test_an_export_reads_as_the_clean_file(frame, kind):
+    table = read(EXPORTS[kind](frame))
+    assert table.columns == ("flow", "heat", "load")
+    np.testing.assert_array_equal(table.time.points, frame.when)
+    same(table, frame.drop(columns="when"))
+
+
+@pytest.mark.parametrize("last", ["yesterday,1,2,3", "2023-03-32 00:00,1,2,3", ",1,2,3"])
+def test_a_last_row_with_a_bad_date_is_no_footer(frame, last):
+    with pytest.raises(InputError, match="line 602"):
+        read(text(frame) + last)
+
+
+def test_a_short_later_file_has_its_times_of_day_spelled_as_training_had():
+    when = pd.date_range("2024-01-01", periods=1450, freq="min")
+    rows = pd.DataFrame({"date": when.date, "time": when.strftime("%H%M%S"), "a": 0.5})
+    assert list(read(text(rows[-10:]), trained=read(text(rows))).time.index()) == list(when[-10:])
+
+
+def test_a_value_below_a_limit_lies_between_zero_and_that_limit():
+    same(read("a;b\n<1;< 0,2\n3;0,5\n<1;1\n"), [[0.5, 0.1], [3, 0.5], [0.5, 1]])
+    with pytest.raises(InputError, match=r"'>100'.*write that in its place"):
+        read("a\n1\n>100\n3\n")
+
+
+@pytest.fixture
+def lines():
+    """Five series of 24 steps, one on each line."""
+    values = np.random.RandomState(0).gamma(9, 9, (5, 24)).round(1)
+    return pd.DataFrame(values, pd.Index([f"Land {name}" for name in "ABCDE"], name="Country"))
+
+
+MONTHS = pd.date_range("2020-01-01", periods=25, freq="MS")
+HEADERS = {
+    "years": (range(2000, 2024), 2024),
+    "years, newest first": (range(2023, 1999, -1), 2024),
+    "the World Bank's years": ([f"{y} [YR{y}]" for y in range(2000, 2024)], 2024),
+    "dates": (MONTHS[:24].strftime("%Y-%m-%d"), MONTHS[24]),
+    "short dates": (
+        pd.date_range("2020-01-22", periods=24).strftime("%m/%d/%y"),
+        pd.Timestamp("2020-02-15"),
+    ),
+    "months in words": (MONTHS[:24].strftime("%b %Y"), MONTHS[24]),
+    "months in digits": (MONTHS[:24].strftime("%Y%m"), MONTHS[24]),
+    "quarters": (pd.period_range("2010Q1", periods=24, freq="Q").astype(str), pd.Timestamp("2016")),
+    "numbered days": ([f"d_{day}" for day in range(1, 25)], 25),
+}
+
+
+@pytest.mark.parametrize("kind", HEADERS)
+def test_times_across_the_header_make_each_line_a_series(lines, kind):
+    names, following = HEADERS[kind]
+    rows = lines.set_axis(names, axis="columns").assign(Code=list("abcde"), Lat=np.arange(5) / 3)
+    expected = lines.T[:: -1 if "newest" in kind else 1]
+    for table in (read(text(rows, index=True)), load(rows, FileOptions())):
+        assert table.columns == tuple(lines.index) and ahead(table, 1) == [following]
+        same(table, expected)
+    same(read(text(rows[::-1], index=True), trained=table), expected)
+
+
+@pytest.mark.parametrize("names", [[f"V{n}" for n in range(2, 26)], range(1, 25)])
+def test_a_table_that_may_lie_on_its_side_is_asked_about(lines, names):
+    content = text(lines.set_axis(names, axis="columns"), index=True)
+    with pytest.raises(InputError, match=r"--time_column header.*--time_column none"):
+        read(content)
+    same(table := read(content, time_column=["header"]), lines.T)
+    same(read(content, trained=table), lines.T)
+    same(read(content, time_column=["none"]), lines)
+
+
+def test_sensors_that_are_numbered_like_years_stay_channels(frame):
+    rows = frame.set_axis(["when", 2001, 2002, 2003], axis="columns")
+    assert read(text(rows)).columns == ("2001", "2002", "2003")
+    with pytest.raises(InputError, match="--time_column header"):
+        read(text(rows.drop(columns="when")))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        MONTHS[:12].strftime("%b"),
+        MONTHS[:12].strftime("%B"),
+        ["Jan", "Feb", "Mär", "Apr", "Mai", "Jun", "Jul", "Aug", "Sep", "Okt", "Nov", "Dez"],
+        range(1, 13),
+        ["Q1", "Q2", "Q3", "Q4"],
+    ],
+)
+def test_a_year_on_each_line_is_one_series(lines, names):
+    values = lines.to_numpy().reshape(-1, len(names))
+    rows = pd.DataFrame(values, pd.RangeIndex(1990, 1990 + len(values), name="Year"), names)
+    rows = rows.assign(Annual=rows.mean(axis=1)).astype(object)
+    rows.iloc[-1, 3:] = "***"
+    table = read("Anomalies\n" + text(rows, index=True))
+    same(table, values.reshape(-1, 1)[: 3 - len(names)])
+    assert ahead(table, 1) == [pd.Timestamp(rows.index[-1], 1 + 36 // len(names), 1)]
+
+
+def test_a_month_on_each_line_with_years_across_is_one_series(lines):
+    values = lines.to_numpy().reshape(10, 12)
+    rows = pd.DataFrame(
+        values.T, pd.Index(MONTHS[:12].strftime("%b"), name="Month"), range(2010, 2020)
+    )
+    same(read(text(rows, index=True)), values.reshape(-1, 1))
+
+
+def test_a_fiscal_year_on_each_line_is_refused(lines):
+    rows = pd.DataFrame(lines.to_numpy().reshape(10, 12), columns=MONTHS[6:18].strftime("%b"))
+    with pytest.raises(InputError, match="start with Jul"):
+        read(text(rows.assign(Year=range(2010, 2020))))
+
+
+def test_a_day_on_each_line_is_one_series(frame):
+    rows = frame.assign(date=frame.when.dt.date, at=frame.when.dt.strftime("%H:%M"))
+    table = read(text(rows.pivot(index="date", columns="at", values="heat"), index=True))
+    same(table, frame[["heat"]])
+    np.testing.assert_array_equal(table.time.points, frame.when)
+
+
+def test_several_tickers_from_yfinance(frame):
+    names = pd.MultiIndex.from_product(
+        [["Close", "Volume"], ["AAPL", "MSFT"]], names=["Price", "Ticker"]
+    )
+    days = pd.bdate_range("2022-01-03", periods=600, name="Date")
+    rows = pd.DataFrame(frame[["flow", "heat", "heat", "flow"]].to_numpy(), days, names)
+    for table in (read(text(rows, index=True)), load(rows, FileOptions())):
+        assert table.columns == ("Close_AAPL", "Close_MSFT", "Volume_AAPL", "Volume_MSFT")
+        assert table.time.name == "Date"
+        same(table, rows)
+    assert read(text(rows.iloc[:, ::2], index=True)).columns == ("Close", "Volume")
+
+
+TSF = """# a remark
+@relation demo
+@attribute series_name string
+@attribute state string
+@attribute start_timestamp date
+@frequency monthly
+@data
+A:NSW:2020-01-31 00-00-00:1.5,?,3,4
+B:VIC:2020-03-31 00-00-00:7,8
+"""
+
+
+def test_monashs_format_has_a_series_on_each_line():
+    table = read(TSF, "my.tsf")
+    assert table.columns == ("A", "B") and ahead(table, 1) == [pd.Timestamp("2020-05-31")]
+    same(table, [[1.5, np.nan], [np.nan, np.nan], [3, 7], [4, 8]])
+    same(read("@attribute name string\n@data\nA:1,2\nB:3,4\n", "my.tsf"), [[1, 3], [2, 4]])
+    for old, new, message in (
+        ("7,8", "7,x", "line 9"),
+        ("B:VIC", "B", "line 9"),
+        ("monthly", "odd", "@frequency"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(TSF.replace(old, new), "my.tsf")
+
+
+@pytest.mark.parametrize("keys", [["year", "week"], ["batch"]])
+def test_a_folder_of_parquet_files_is_one_table(frame, keys):
+    extra = {"year": 2023, "week": frame.when.dt.isocalendar().week, "batch": frame.index % 3}
+    frame.assign(**{key: extra[key] for key in keys}).to_parquet("plant", partition_cols=keys)
+    Path("plant/_SUCCESS").touch()
+    table = load(Path("plant"), FileOptions())
+    assert table.columns == ("flow", "heat", "load")
+    same(table, frame.drop(columns="when"))
+
+
+def test_a_folders_parts_come_in_the_order_of_their_numbers_with_all_their_columns(frame):
+    Path("plant").mkdir()
+    with pytest.raises(InputError, match="no Parquet files"):
+        load(Path("plant"), FileOptions())
+    for n in range(12):
+        frame[["flow", "heat"][: 1 + (n > 0)]][50 * n : 50 * n + 50].to_parquet(
+            f"plant/part-{n}.parquet"
+        )
+    same(load(Path("plant"), FileOptions()), np.c_[frame.flow, frame.heat.where(frame.index >= 50)])
+
+
+def test_names_do_not_depend_on_an_installed_detector(monkeypatch):
+    content = "気温,湿度 、\n1,2\n".encode("shift_jis")
+    names = read(content).columns
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda content: "shift_jis")
+    assert read(content).columns == names
+    trained = read(content, encoding="shift_jis")
+    assert trained.columns == read(content, trained=trained).columns == ("気温", "湿度 、")
+
+
+def test_a_small_gz_file_takes_little_memory(frame):
+    content = gzip.compress(text(frame).encode())
+    tracemalloc.start()
+    read(content, "my.csv.gz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
