@@ -33,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
     add("--input", required=True, metavar="FILE", help="The history. It may start anywhere.")
     add("--output", metavar="FILE", help=f"Unset: {OUTPUT}, unless that is a file of yours.")
     add("--plot", metavar="FILE", help=f"Draw the first {PLOTTED} channels: {', '.join(PLOTS)}.")
-    for name in ("level", *FILE_OPTIONS, "model_dir", "threads"):
+    for name in ("level", *FILE_OPTIONS, "model_dir", "threads", "gpu_type"):
         add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
     add(
         "--use_gpu",
