@@ -62,6 +62,7 @@ class TimeFormat:
     named: tuple[str, ...] = ()  # the value of --time_column
     date_format: str | None = None  # strftime's, or a kind of number in `time.dates`
     periods: tuple[int, int] | None = None  # of a day: the first one's number, and their count
+    are_ends: bool = False  # of their periods, as 24:00 shows
     late_midnights: bool = False  # 00:00 stands for 24:00
 
     @property

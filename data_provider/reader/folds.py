@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from data_provider.errors import listing
 from data_provider.reader.counters import MAYBE_TIME, TIME, names_time, saved_indices
@@ -49,7 +48,7 @@ def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) ->
     counts = [n for n in rest.numeric if names_time(n, TIME) or names_time(n, MAYBE_TIME)]
 
     if part in ("month", "quarter") and years and not dated:
-        if next(iter(times.values())) != 1:
+        if not _ordered({name: int(month) for name, month in times.items()}):
             raise sheet.refusal(
                 f"the months start with {next(iter(times))}, so their year is unclear. Save a row "
                 f"for each month, with its date. --time_column {years!r} makes them channels."
@@ -83,13 +82,14 @@ def unfolded(sheet: Sheet, fold: Fold | None) -> Sheet:
     rows = frame[list(fold.kept)].iloc[np.repeat(np.arange(len(frame)), len(names))]
     time, value = (name + "_" * (name in fold.kept) for name in (fold.part, "value"))
     cells = {time: np.tile(times, len(frame)), value: frame[list(names)].to_numpy().ravel()}
-    rows = rows.assign(**cells).set_axis(pd.RangeIndex(1, len(rows) + 1, name="value"))
+    rows = rows.assign(**cells).reset_index(drop=True)
     if fold.part in ("month", "quarter"):
         rows = rows.rename(columns={fold.kept[-1]: "year"})
     notes = [f"the columns {names[0]} to {names[-1]} were read as times"]
     if unused := [name for name in frame.columns if name not in {*names, *fold.kept}]:
         notes.append(f"left out, as neither a time nor a label: {listing(unused)}")
-    return Sheet(sheet.name, rows, (*sheet.notes, *notes))
+    origin = frame.index, names
+    return Sheet(sheet.name, rows, (*sheet.notes, *notes), index=time, unfolded_from=origin)
 
 
 def _fold(part: str, times: Times, kept: Sequence[str]) -> Fold:

@@ -25,15 +25,12 @@ class Placed(NamedTuple):
     """Where each of the sheet's rows goes."""
 
     slots: Integers  # [rows], from 0
+    is_kept: Mask  # [rows]: false where a model's calendar has no such step
     first: int = 0  # the calendar's place of slot 0
-    is_closed: Mask | None = None  # [rows]: the calendar has no such step
-    is_partial: Mask | None = None  # [rows]: the file covers only part of its resampled period
 
     @property
-    def is_kept(self) -> Mask:
-        if self.is_closed is None or self.is_partial is None:
-            return np.ones(len(self.slots), dtype=bool)
-        return ~self.is_closed & ~self.is_partial
+    def length(self) -> int:
+        return int(self.slots[self.is_kept].max()) + 1
 
 
 def grid_stamps(time: Time, grid: GridFormat) -> Stamps:
@@ -43,32 +40,25 @@ def grid_stamps(time: Time, grid: GridFormat) -> Stamps:
 
 def place(sheet: Sheet, time: Time | None, series: Integers, grid: GridFormat) -> Placed:
     """`series` has the number of each row's series."""
+    is_kept = np.ones(len(series), dtype=bool)
     if time is None or not (grid.calendar or grid.count_step):
-        return Placed(_by_row(sheet, time, series))
+        return Placed(_by_row(sheet, time, series), is_kept)
     if not (calendar := grid.calendar):
         counts, places = np.unique(time.values.to_numpy(np.float64), return_inverse=True)
         # Step by step, so that a rounded 0.333 does not add up to a gap.
         steps = np.rint(np.diff(counts) / (grid.count_step or 1)).clip(max=1e12)
-        return Placed(np.append(0, steps.cumsum()).astype(np.int64)[places])
-    stamps = written = grid_stamps(time, grid)
-    is_partial = np.zeros(len(stamps), dtype=bool)
+        return Placed(np.append(0, steps.cumsum()).astype(np.int64)[places], is_kept)
+    stamps = grid_stamps(time, grid)
     if grid.resample:
-        written = written - time.lag.to_timedelta64()
-        stamps = period_starts(calendar, written)
-    if grid.resample and grid.recorded:
-        ends = grid.recorded.places(np.array([written.min(), written.max()]))
-        beyond = grid.recorded.stamps(ends + np.array([-1, 1], np.int64))
-        is_partial = np.isin(stamps, period_starts(calendar, beyond))
-    places, is_closed = calendar.places(stamps), calendar.is_closed(stamps)
-    if not (is_kept := ~is_closed & ~is_partial).any():
-        raise sheet.refusal(f"it has no whole step of the calendar {calendar}. Give more rows.")
-    first = int(places[is_kept].min())
-    return Placed(places - first, first, is_closed, is_partial)
+        stamps = period_starts(calendar, stamps - time.lag.to_timedelta64())
+    places, is_kept = calendar.places(stamps), ~calendar.is_closed(stamps)
+    if not is_kept.any():
+        raise sheet.refusal(f"no row lies on the model's calendar, {calendar}. Check its times.")
+    return Placed(places - places[is_kept].min(), is_kept, int(places[is_kept].min()))
 
 
 def timeline(time: Time | None, placed: Placed, grid: GridFormat) -> Timeline:
-    slots = placed.slots[placed.is_kept]
-    steps = np.arange(slots.max() + 1)
+    slots, steps = placed.slots[placed.is_kept], np.arange(placed.length)
     if time is None or not (grid.calendar or grid.count_step):
         return Timeline("row", steps)
     if not grid.calendar:
@@ -94,7 +84,7 @@ def fill(
 ) -> Values:
     """`[steps, series · columns]`"""
     count, slots, kept = series.max() + 1, placed.slots, placed.is_kept
-    check_size(sheet.name, steps := slots[kept].max() + 1, count * values.shape[1])
+    check_size(sheet.name, steps := placed.length, count * values.shape[1])
     places = slots * count + series
     if kept.all() and np.array_equal(places, np.arange(steps * count)):
         return values.reshape(steps, -1)
@@ -166,7 +156,7 @@ def grid_notes(
         notes.append("the row numbers have gaps, but without a time none can be filled")
     steps = _steps(placed, series)
     falls, rises = (steps < 0).sum(), (steps > 0).sum()
-    notes += ["the newest row comes first, so the rows were reversed"] * bool(falls > rises)
+    notes += ["the newest row comes first, so the rows were reversed"] * bool(falls > 2 * rises)
     if disorder := min(falls, rises):
         notes.append(f"the rows were out of order in {disorder:,} place(s), and were sorted")
     is_repeat, differs = repeats(values, placed, series)
@@ -185,14 +175,12 @@ def grid_notes(
 def _calendar_notes(time: Time, placed: Placed, grid: GridFormat) -> list[str]:
     if not grid.calendar:
         return []
-    notes = [
-        f"{rows.sum():,} row(s) were left out, as {reason}, first {time.values[rows].min()}"
-        for rows, reason in (
-            (placed.is_closed, "the model's calendar has no such step"),
-            (placed.is_partial, "the file has only part of their period"),
+    notes = []
+    if (closed := ~placed.is_kept).any():
+        notes.append(
+            f"{closed.sum():,} row(s) were left out, as the model's calendar has no such step, "
+            f"first {time.values[closed].min()}"
         )
-        if rows is not None and rows.any()
-    ]
     moved = np.abs(grid.calendar.stamps(placed.first + placed.slots) - grid_stamps(time, grid))
     if not grid.resample and (moved := moved[placed.is_kept]).any():
         most = pd.Timedelta(moved.max()).round("ms").to_pytimedelta()

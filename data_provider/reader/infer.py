@@ -12,6 +12,7 @@ from data_provider.reader.irregular import check_fit, check_rows
 from data_provider.reader.markers import declared_markers, find_markers, remove_markers
 from data_provider.reader.measurements import find_columns
 from data_provider.reader.numbers import read_numbers
+from data_provider.reader.resampling import as_recorded
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.sources import Source
 from data_provider.reader.spacing import find_grid
@@ -79,6 +80,9 @@ def infer(
             check_fit(sheet, values, placed, series, grid)
         else:
             check_rows(sheet, values, timed, placed, series, grid)
+            if grid.recorded and grid.repeats == "sum":  # a gap within a period counts too
+                finer = as_recorded(grid)
+                check_rows(sheet, values, timed, place(sheet, timed, series, finer), series, finer)
     return replace(form, grid=grid)
 
 

@@ -6,9 +6,9 @@ import pandas as pd
 from data_provider.calendars import DAY, Integers
 from data_provider.reader.file_format import GridFormat
 from data_provider.reader.grid import Placed, Values, gaps, repeats
-from data_provider.reader.labels import FEW_REPEATS
+from data_provider.reader.labels import FEW_REPEATS, SAMPLED_COLUMNS
 from data_provider.reader.sheet import Sheet
-from data_provider.reader.stacked import SAMPLED_COLUMNS, WAY_OUT
+from data_provider.reader.stacked import WAY_OUT
 from data_provider.reader.time.stamps import Time
 
 FEW = 0.05  # of the rows. A market's holidays leave fewer gaps.
@@ -47,11 +47,15 @@ def check_rows(
         )
     may_be_zero = are_sales or grid.repeats == "sum" or bool(questions)
     allowed = 0 if may_be_zero else max(HANDFUL, FEW * rows)
-    if not grid.absent and (len(found.lengths) > allowed or _has_stray_date(placed)):
+    is_mostly_empty = found.lengths.sum() > MOST_EMPTY * rows or _has_stray_date(placed)
+    if not grid.absent and (len(found.lengths) > allowed or is_mostly_empty):
+        in_utc = grid.utc_offsets == (0,) and not grid.timezone and grid.by_the_wall
         questions.append(
             f"{found.lengths.sum():,} time step(s) have no row, {found.longest}. Add --absent zero "
             "if nothing happened then, as on a day without a sale, or --absent missing if nothing "
             "was recorded. Or correct a wrong date, or choose a longer step with --resample."
+            + " If the hours move with summer time, name their zone with --timezone."
+            * in_utc
         )
     if questions:
         raise sheet.refusal(" Also, ".join(questions), where)
@@ -61,11 +65,11 @@ def check_fit(
     sheet: Sheet, values: Values, placed: Placed, series: Integers, grid: GridFormat
 ) -> None:
     """A later file is read as training's was, unless it is plainly another kind of file."""
-    if placed.is_closed is not None and placed.is_closed.sum() > max(HANDFUL, FEW * len(values)):
+    if (closed := ~placed.is_kept).sum() > max(HANDFUL, FEW * len(values)):
         raise sheet.refusal(
-            f"{placed.is_closed.sum():,} row(s) lie outside the model's calendar, {grid.calendar}. "
+            f"{closed.sum():,} row(s) lie outside the model's calendar, {grid.calendar}. "
             "Remove them, or train a model on this file.",
-            pd.Series(placed.is_closed, sheet.frame.index),
+            pd.Series(closed, sheet.frame.index),
         )
     if not grid.repeats and (differs := repeats(values, placed, series)[1]).mean() > ANOTHER_KIND:
         raise sheet.refusal(

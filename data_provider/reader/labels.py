@@ -15,6 +15,7 @@ SERIES = re.compile(
     r"([ _]?(name|code|no|nr|nbr))?|name",
     re.I,
 )
+SAMPLED_COLUMNS = 50
 FEW_REPEATS = 0.02  # of the rows. So many come from a clock change or a logger's hiccup.
 LEFT_OVER = 0.1  # of the repeats, which labels need not explain
 

@@ -1,5 +1,6 @@
 """Which columns become channels, and why the others do not."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,10 +8,15 @@ from data_provider.errors import listing
 from data_provider.names import match, split_names
 from data_provider.reader.counters import find_counters
 from data_provider.reader.file_format import Columns, FileFormat, FileOptions
+from data_provider.reader.labels import ID
 from data_provider.reader.numbers import find_mark, has_thousands, is_text
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import Channels, read_ids
 from data_provider.reader.time.stamps import Time
+
+RECEIPT = re.compile(
+    rf"{ID.pattern}|(?i:(transaction|invoice|order|receipt)([ _]?(no|nr|number))?)"
+)
 
 
 def find_columns(
@@ -30,9 +36,12 @@ def find_columns(
     if not chosen:
         free = [name for name in names if not options.asks_for(name)]
         counters = find_counters(sheet, free, series, None if time is None else time.instants)
-        numeric = set(sheet.numeric)
+        numeric, is_summed = set(sheet.numeric), options.repeats == "sum"
         left_out = {
             "a key of the folder": [name for name in free if name in sheet.keys],
+            "an id, which has no sum": [
+                n for n in free if n in numeric and is_summed and RECEIPT.fullmatch(n)
+            ],
             "text": [n for n in free if n not in numeric and is_text(sheet, n, missing)],
         }
         others = {name for each in left_out.values() for name in each}
@@ -41,7 +50,10 @@ def find_columns(
             left_out["a count of rows or of time"] = counters
             chosen = [name for name in chosen if name not in counters]
     if not chosen:
-        raise sheet.refusal("there is no column of measurements. Check the separator and names.")
+        raise sheet.refusal(
+            "there is no column of measurements. Check the separator and names. To count rows, "
+            "add a column of ones."
+        )
     counts = Counter(Channels(series, labels, chosen).names)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise sheet.refusal(f"two series would both be {repeated[0]}. Rename a column.")

@@ -15,6 +15,7 @@ from data_provider.reader.grid import fill, grid_notes, grid_stamps, place, time
 from data_provider.reader.infer import infer
 from data_provider.reader.markers import remove_markers
 from data_provider.reader.numbers import read_numbers
+from data_provider.reader.resampling import incomplete
 from data_provider.reader.sources import Source, open_source
 from data_provider.reader.stacked import Channels, read_ids
 from data_provider.reader.time.stamps import read_time, timed_rows
@@ -55,7 +56,13 @@ def read(source: Source, form: FileFormat) -> Table:
     else:
         placed = place(sheet, time, series, grid)
         notes += grid_notes(values, time, placed, series, grid)
-        values, line = fill(sheet, values, time, placed, series, grid), timeline(time, placed, grid)
+        rows, line = values, timeline(time, placed, grid)
+        values = fill(sheet, rows, time, placed, series, grid)
+        if time and grid.recorded:
+            is_partial = incomplete(sheet, rows, time, placed, series, grid) & ~np.isnan(values)
+            values = np.where(is_partial, np.nan, values)
+            if count := is_partial.any(axis=1).sum():
+                notes.append(f"{count:,} period(s) that the rows cover only in part are missing")
     names = tuple(channels.names)
     if time is None and len(rising := np.flatnonzero((np.diff(values, axis=0) > 0).all(axis=0))):
         notes.append(f"{names[rising[0]]} only rises. If it is the time, use --time_column")

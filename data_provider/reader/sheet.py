@@ -22,16 +22,23 @@ class Sheet:
     notes: tuple[str, ...] = ()
     holes: Sequence[int] = ()  # empty lines between rows, which may stand for missing values
     # What the source itself says about its columns.
-    index: str | None = None  # a DataFrame's
+    index: str | None = None  # a DataFrame's, or an unfolded header
     record_numbers: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()  # that a folder is partitioned by
+    unfolded_from: tuple[pd.Index, Sequence[str]] | None = None  # these lines and columns
     _results: dict[object, Any] = field(default_factory=dict, init=False)
 
     def refusal(self, problem: str, where: pd.Series | None = None) -> InputError:
         """The error for the first row at which `where` holds."""
-        place = "" if where is None else f", {where.index.name} {where.idxmax()}"
-        return InputError(f"{self.name}{place}: {problem}")
+        if where is None:
+            return InputError(f"{self.name}: {problem}")
+        place = f"{where.index.name} {where.idxmax()}"
+        if self.unfolded_from:
+            lines, names = self.unfolded_from
+            line, column = divmod(where.index[where.to_numpy()][0], len(names))
+            place = f"{lines.name} {lines[line]}, under {names[column]}"
+        return InputError(f"{self.name}, {place}: {problem}")
 
     def named_by(self, flag: str, names: Sequence[str]) -> list[str]:
         """The columns that a flag's value names."""

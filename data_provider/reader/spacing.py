@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from data_provider.calendars import DAY, HOUR, Calendar, Integers, Ticks, microseconds
+from data_provider.calendars import DAY, HOUR, Integers, Ticks, microseconds
 from data_provider.errors import InputError
 from data_provider.reader.file_format import FileOptions, GridFormat
 from data_provider.reader.grid import grid_stamps
@@ -71,8 +71,10 @@ def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> G
     if grid.resample:
         calendar = steps.period_calendar(grid.resample)
         if isinstance(calendar, Ticks):
-            calendar = steps.with_closed_slots(calendar, steps.period_starts(calendar, wall))
-        grid = replace(grid, calendar=calendar, by_the_wall=_needs_the_wall(calendar))
+            calendar = steps.with_closed_slots(
+                calendar, steps.period_starts(calendar, wall - time.lag.to_timedelta64())
+            )
+        grid = replace(grid, calendar=calendar, by_the_wall=steps.needs_the_wall(calendar))
         return _resampled(sheet, time, series, grid)
     if own is None and time.values.nunique() == 1:
         raise sheet.refusal(f"all rows have the same time in column {time.name!r}. {WAY_OUT}")
@@ -81,7 +83,7 @@ def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> G
             f"column {time.name!r} keeps to no regular step. For a list of transactions, add "
             f"{RESAMPLE}. For readings, add a step and --repeats mean, as in --resample 1h."
         )
-    by_the_wall = _needs_the_wall(own)
+    by_the_wall = steps.needs_the_wall(own)
     if time.offsets is not None and HOUR < own.length < DAY and not getattr(own, "open", ()):
         # Steps of several hours may be even by either clock.
         kinds = [len(np.unique(np.diff(np.unique(s)))) for s in (time.values, time.instants)]
@@ -92,20 +94,17 @@ def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> G
     return replace(grid, calendar=own)
 
 
-def _needs_the_wall(calendar: Calendar) -> bool:
-    """A clock change moves no step of an hour or less off its grid."""
-    return not isinstance(calendar, Ticks) or bool(calendar.open) or calendar.length > HOUR
-
-
 def _resampled(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> GridFormat:
     """With the calendar of the rows themselves, which shows whether a period is complete."""
-    calendar, stamps = grid.calendar, grid_stamps(time, grid)
+    calendar, wall = grid.calendar, time.values.to_numpy("datetime64[us]")
     if isinstance(calendar, Ticks) and not grid.by_the_wall and time.offsets is not None:
         offset = time.offsets.iloc[0] // pd.Timedelta(microseconds=1)
         calendar = replace(calendar, phase=-offset % calendar.length)
     assert calendar
-    own = steps.find_calendar(stamps, series)
-    own = own if own and steps.fill(own, stamps) >= steps.MOST else None
+    own = steps.find_calendar(wall, series)
+    own = own if own and steps.fill(own, wall) >= steps.MOST else None
+    if own and not steps.needs_the_wall(own):
+        own = steps.at_phase(own, time.instants.to_numpy("datetime64[us]"))
     if own and own.length > (1 + SAME_STEP) * calendar.length:
         raise sheet.refusal(f"--resample {grid.resample} is shorter than its time step, {own}.")
     return replace(grid, calendar=calendar, recorded=own)

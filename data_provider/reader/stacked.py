@@ -20,6 +20,7 @@ from data_provider.reader.counters import MAYBE_TIME
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.labels import (
     FEW_REPEATS,
+    SAMPLED_COLUMNS,
     explaining,
     find_labels,
     is_named_as_id,
@@ -33,7 +34,6 @@ from data_provider.reader.time.stamps import Time
 MEASUREMENT = re.compile("sensor|meter|channel|variable", re.I)  # if it holds numbers
 LEAST_ROWS = 10  # of a series
 MOST_TURNS = 23  # more numbers in turn are the hours of a day, or its shorter steps
-SAMPLED_COLUMNS = 50
 WAY_OUT = "If a column tells several series apart, name it with --id_column."
 
 

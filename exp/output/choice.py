@@ -20,8 +20,7 @@ from exp.output.header import Header
 from exp.output.setting import is_setting
 
 # With another value of one of these, a run is not a retraining.
-TASK = ["model", "model_id", "des", "seed", "seq_len", "pred_len", "features", "columns"]
-TASK += ["absent", "repeats", "resample"]
+TASK = ("model", "model_id", "des", "seed", "seq_len", "pred_len", "features", "columns")
 
 Runs = Sequence[Header]  # the retrainings of one model, newest first
 
@@ -120,4 +119,5 @@ def _place(checkpoint: Path, folder: Path) -> Path:
 
 def _describe(header: Header) -> str:
     channels = _target(header) or listing(header.data["columns"], 3)
-    return f"forecasts {channels}, from {header.source or header.data['name']}"
+    step = f" by {header.data['time_step']}" if header.data.get("time_step") else ""
+    return f"forecasts {channels}{step}, from {header.source or header.data['name']}"

@@ -67,10 +67,12 @@ def has_row_names(rows: Sequence[list[str]]) -> bool:
     )
 
 
-def check_header(names: list[str], has_title: bool, place: str) -> None:
+def check_header(names: list[str], below: list[str], has_title: bool, place: str) -> None:
     """Whole numbers pass for names, as sensors' numbers do. So do dates, if all are dates."""
     cells = [name for name in names if name]
-    if not all(map(NUMBER_OR_DATE.fullmatch, cells)) or (cells[2:] and all(map(DATE.match, cells))):
+    is_date_too = any(DATE.match(a) and DATE.match(b) for a, b in zip(names, below, strict=False))
+    are_dates = cells[2:] and all(map(DATE.match, cells))
+    if not is_date_too and (are_dates or not all(map(NUMBER_OR_DATE.fullmatch, cells))):
         return
     if has_title and not (all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells) > 3):
         raise InputError(

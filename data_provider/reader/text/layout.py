@@ -49,7 +49,7 @@ def _find(text: Text, options: FileOptions, trained: FileFormat) -> Layout:
     if stored and rows.get(stored.header) == list(stored.names):
         header, lines = stored.header, sorted({stored.header, *lines})
     last, has_title = lines[-1], any(any(rows[line]) for line in range(1, header))
-    check_header(rows[header], has_title, f"{text.name}, line {header}")
+    check_header(rows[header], rows.get(last + 1, []), has_title, f"{text.name}, line {header}")
     names = column_names(rows[header], [rows[line] for line in lines])
     notes = [f"the text above line {header} was skipped as a title"] * has_title
     notes += [f"the text below the names, to line {last}, was skipped as units"] * (last > header)

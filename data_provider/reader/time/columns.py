@@ -8,7 +8,7 @@ import pandas as pd
 
 from data_provider.reader.counters import MAYBE_TIME, TIME, names_time, saved_indices
 from data_provider.reader.file_format import HEADER, NONE, FileOptions, TimeFormat, says
-from data_provider.reader.labels import series_of
+from data_provider.reader.labels import SAMPLED_COLUMNS, explaining, recurring, series_of
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.text.patterns import is_word
 from data_provider.reader.time import dates, parts
@@ -25,6 +25,7 @@ TIME_WORD = re.compile(
     r"|^(ds|dt|t|day|period|ym|(year[ _]?)?(month|week))$|_at$"
 )
 TIME_OF_DAY = re.compile(r"\d\d?([:h]\d\d.*|\.\d\d\.\d\d| ?[ap]\.?m\.?)", re.I)
+HOUR_24 = r"(?:^|\d[ T])24:00|^1 day, 0:"
 SAMPLE = 1000  # rows
 
 Parts = list[tuple[str, str]]
@@ -63,7 +64,9 @@ def find_time(sheet: Sheet, options: FileOptions, trained: TimeFormat | None) ->
         if not is_named and _is_measured(name, _stamps(sheet, form), sheet, options, form):
             break
         form = _with_finer(form, sheet, name, place, stored)
-    return replace(form, late_midnights=_has_late_midnights(_stamps(sheet, form)))
+    is_late = _has_late_midnights(_stamps(sheet, form))
+    are_ends = is_late or stored.are_ends or _has_hour_24(sheet, form)
+    return replace(form, are_ends=are_ends, late_midnights=is_late)
 
 
 def dated_columns(sheet: Sheet, options: FileOptions) -> list[str]:
@@ -90,8 +93,10 @@ def _split(sheet: Sheet, names: list[str]) -> tuple[Parts, list[str]]:
     if not (names[1:] and names[0] in sheet.numeric and frame[names[0]].max() < 10_000):
         return [("date", name) for name in names[:1]], names[1:]
     way: Sequence[str] = parts.DAY
-    if parts.is_named(names[1], "quarter"):
+    if parts.is_named(names[1], "quarter") or sheet.texts.get(names[1], "").startswith("Q"):
         way = ("year", "quarter")
+    elif parts.is_named(names[1], "week") and names[1] in sheet.numeric:
+        way = ("year", parts.week_part(frame[names[0]], frame[names[1]]))
     elif parts.is_named(names[1], "day_of_year") or _exceeds(sheet, names[1], 53):
         way = ("year", "day_of_year")
     return list(zip(way, names, strict=False)), names[len(way) :]
@@ -146,7 +151,9 @@ def _count(sheet: Sheet, options: FileOptions) -> Parts:
             return False
         column = sheet.frame[name].astype(float)
         if (series := series_of(column, sheet, options, [name])) is None:
-            return False
+            # A number may explain its repeats, and `stacked` then asks.
+            others = (n for n in names[:SAMPLED_COLUMNS] if not names_time(n, MAYBE_TIME))
+            return any(explaining(sheet.frame[[n]], column) for n in recurring(sheet, others))
         steps = column.groupby(series).diff().dropna()
         return bool(max((steps > 0).mean(), (steps < 0).mean()) > 0.9)
 
@@ -207,11 +214,27 @@ def _with_finer(
     if name not in sheet.numeric or (halves and part == "hour"):
         has_half = re.search("[ap]\\.?m", sheet.texts.get(name, ""), re.I)
         return replace(form, parts=(*form.parts, ("clock", name), *halves[: not has_half]))
-    if part == "hour":  # a short file may not show how its numbers are meant
-        trained = next((p for p, n in stored.parts if n == name and p != "clock"), None)
+    # A short file may not show how its numbers are meant.
+    trained = next((p for p, n in stored.parts if n == name and p != "clock"), None)
+    if part == "hour":
         part = trained or parts.hour_part(column.astype(float))
         periods = stored.periods if trained else parts.find_periods(column.astype(float))
-    return replace(form, parts=(*form.parts, (part, name)), periods=periods)
+    elif part == "minute" and not parts.is_named(name, part):
+        part = trained or parts.interval_part(column) or part
+    earlier = form.parts
+    if part in parts.INTERVALS:  # they count from the hour's start
+        earlier = tuple((p.replace("hour_ending", "period"), n) for p, n in earlier)
+    return replace(form, parts=(*earlier, (part, name)), periods=periods)
+
+
+def _has_hour_24(sheet: Sheet, form: TimeFormat) -> bool:
+    def has_it(part: str, column: pd.Series) -> bool:
+        is_written = part == "clock" or (part == "date" and form.date_format != dates.ISO)
+        if is_written and column.dtype.kind in "OU":
+            return bool(column.astype(str).str.contains(HOUR_24).any())
+        return part == "hour_ending" or (part == "hhmm" and column.max() == 2400)
+
+    return any(has_it(part, sheet.frame[name]) for part, name in form.parts)
 
 
 def _has_late_midnights(stamps: pd.Series) -> bool:

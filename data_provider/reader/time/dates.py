@@ -210,7 +210,8 @@ class Days(NamedTuple):
 
 @once
 def _days(sheet: Sheet, name: str) -> Days:
-    days = text = _written(sheet, name)[0]
+    # Only the hour that comes twice may have a zone's name, such as DST.
+    days = text = _written(sheet, name)[0].str.replace(" [A-Z]{1,3}[SD]T$", "", regex=True)
     clocks = None
     if any(re.search(CLOCK_AT_END, cell) for cell in text.iloc[[0, 1 % len(text), -1]]):
         days = text.str.replace(CLOCK_AT_END, "", regex=True)

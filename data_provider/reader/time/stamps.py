@@ -15,7 +15,17 @@ from data_provider.reader.sheet import Sheet, once
 from data_provider.reader.time import dates, parts
 
 HOUR, DAY = pd.Timedelta("1h"), pd.Timedelta("1D")
-OF_THE_DAY = ("date", "count", "row", "year", "month", "quarter", "day", "day_of_year")
+OF_THE_DAY = (
+    "date",
+    "count",
+    "row",
+    "year",
+    "month",
+    "quarter",
+    "day",
+    "day_of_year",
+    *parts.WEEKS,
+)
 IN_UTC = re.compile(r"(^|[^a-z])(utc|gmt)($|[^-+a-z0-9 ]| *$| [a-z])", re.I)
 SPRING = (3, 4, 9, 10)  # the months in which clocks go forward somewhere
 
@@ -25,7 +35,7 @@ class Time(NamedTuple):
     values: pd.Series  # dates as the clock on the wall shows them, or a count
     offsets: pd.Series | None = None  # from UTC. Without a zone, only their changes are known.
     zone: tzinfo | None = None
-    lag: pd.Timedelta = pd.Timedelta(0)  # from the start of a period to the end that names it
+    lag: pd.Timedelta = pd.Timedelta(0)  # a moment, if a stamp is the end of its period
 
     @property
     def is_dated(self) -> bool:
@@ -76,14 +86,14 @@ def read_time(sheet: Sheet, form: TimeFormat, zone: str | None = None) -> Time |
             time = _with_clock(time, sheet, name, names.get("half"))
         elif form.periods and part in ("period", "hour_ending"):
             time = _with_periods(time, sheet, name, form.periods, zone)
-            lag = HOUR * int(part == "hour_ending")
-            time = time._replace(values=time.values + lag, lag=lag)
+            time = time._replace(values=time.values + HOUR * int(part == "hour_ending"))
         elif part not in (*OF_THE_DAY, "half"):
             seconds = parts.seconds(sheet.frame[name], part, sheet)
             time = time._replace(values=time.values + dates.durations(seconds))
     if zone and not time.zone and any(IN_UTC.search(name) for name in names.values()):
         time = time.at_offsets(pd.Series(pd.Timedelta(0), time.values.index))
-    return time._replace(values=with_late_midnights(time.values)) if form.late_midnights else time
+    stamps = with_late_midnights(time.values) if form.late_midnights else time.values
+    return time._replace(values=stamps, lag=pd.Timedelta(microseconds=int(form.are_ends)))
 
 
 def with_late_midnights(stamps: pd.Series) -> pd.Series:

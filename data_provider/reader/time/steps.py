@@ -9,6 +9,7 @@ import pandas as pd
 
 from data_provider.calendars import (
     DAY,
+    HOUR,
     LAST,
     SECOND,
     UNITS,
@@ -84,6 +85,11 @@ def period_starts(calendar: Calendar, stamps: Stamps) -> Stamps:
     calendar = replace(calendar, open=()) if isinstance(calendar, Ticks) else calendar
     places = calendar.places(stamps)
     return calendar.stamps(places - (calendar.stamps(places) > stamps))
+
+
+def needs_the_wall(calendar: Calendar) -> bool:
+    """Whether it goes by the local clock. A clock change moves no short step off its grid."""
+    return not isinstance(calendar, Ticks) or bool(calendar.open) or calendar.length > HOUR
 
 
 def usual_step(steps: Integers) -> int | None:

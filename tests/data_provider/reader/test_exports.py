@@ -3,6 +3,7 @@
 import gzip
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,40 @@ def test_a_short_later_file_has_its_times_of_day_spelled_as_training_had():
     assert list(read(text(rows[-10:]), trained=read(text(rows))).time.index()) == list(when[-10:])
 
 
+def test_an_hours_intervals_are_no_minutes():
+    starts = pd.date_range("2024-01-01", periods=480, freq="15min")
+    hours = {"Delivery Hour": starts.hour + 1, "Delivery Interval": starts.minute // 15 + 1}
+    rows = pd.DataFrame({"Delivery Date": starts.date, **hours, "price": 0.5})
+    for table in (read(text(rows)), read(text(rows), time_column=list(rows)[:3])):
+        assert list(table.time.index()) == list(starts)
+        assert list(read(text(rows[-3:]), trained=table).time.index()) == list(starts[-3:])
+
+
+@pytest.mark.parametrize(
+    ("step", "name", "label"),
+    [
+        ("MS", "Period", lambda days: (days.year, days.strftime("M%m"))),
+        ("QS", "Period", lambda days: (days.year, "Q0" + days.quarter.astype(str))),
+        ("W-MON", "WEEK", lambda days: (days.isocalendar().year, days.isocalendar().week)),
+        (
+            "W-SUN",
+            "WEEK",
+            lambda days: ((mid := days + 3 * 24 * HOUR).year, (mid.day_of_year + 6) // 7),
+        ),
+    ],
+)
+def test_a_year_and_its_numbered_months_quarters_or_weeks_are_one_series(step, name, label):
+    days = pd.date_range("2012-01-01", periods=250, freq=step)
+    rows = pd.DataFrame(dict(zip(("Year", name), label(days), strict=True)) | {"a": 0.5})
+    for table in (read(text(rows)), read(text(rows), time_column=["Year", name])):
+        assert table.columns == ("a",) and list(table.time.index()) == list(days)
+
+
+def test_a_first_row_of_a_date_and_words_is_no_header(frame):
+    with pytest.raises(InputError, match="no header"):
+        read(text(frame.assign(item="Bread"), header=False))
+
+
 def test_a_value_below_a_limit_lies_between_zero_and_that_limit():
     same(read("a;b\n<1;< 0,2\n3;0,5\n<1;1\n"), [[0.5, 0.1], [3, 0.5], [0.5, 1]])
     with pytest.raises(InputError, match=r"'>100'.*write that in its place"):
@@ -125,6 +160,26 @@ def test_a_table_that_may_lie_on_its_side_is_asked_about(lines, names):
     same(table := read(content, time_column=["header"]), lines.T)
     same(read(content, trained=table), lines.T)
     same(read(content, time_column=["none"]), lines)
+
+
+def test_lines_without_a_name_are_not_read_as_one_series(lines):
+    rows = lines.set_axis(range(2000, 2024), axis="columns").reset_index().assign(Country=None)
+    with pytest.raises(InputError, match="--id_column"):
+        read(text(rows))
+    rows = (
+        rows.assign(Country=range(5))
+        .melt("Country", var_name="year")
+        .rename(columns={"Country": "k"})
+    )
+    with pytest.raises(InputError, match="--id_column 'k'"):
+        read(text(rows))
+
+
+def test_a_bad_cell_under_a_time_is_named_by_its_line_and_column(lines):
+    rows = lines.set_axis(range(2000, 2024), axis="columns").astype(object)
+    rows.iloc[2, 5] = "12 p"
+    with pytest.raises(InputError, match="line 4, under 2005"):
+        read(text(rows, index=True))
 
 
 def test_sensors_that_are_numbered_like_years_stay_channels(frame):
@@ -237,8 +292,8 @@ def test_a_folders_parts_come_in_the_order_of_their_numbers_with_all_their_colum
 
 def test_names_do_not_depend_on_an_installed_detector(monkeypatch):
     content = "気温,湿度 、\n1,2\n".encode("shift_jis")
-    names = read(content).columns
-    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda content: "shift_jis")
+    names, detector = read(content).columns, SimpleNamespace(detect=lambda _: {"encoding": "sjis"})
+    monkeypatch.setattr("bs4.dammit.chardet_module", detector)
     assert read(content).columns == names
     trained = read(content, encoding="shift_jis")
     assert trained.columns == read(content, trained=trained).columns == ("気温", "湿度 、")

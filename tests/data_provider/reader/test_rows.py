@@ -101,12 +101,44 @@ def test_transactions_of_several_shops_that_close_on_sundays(tills):
     np.testing.assert_allclose(table.values.sum(0), tills.groupby("shop").amount.sum())
 
 
-def test_a_period_that_the_file_covers_in_part_is_left_out(frame):
+def test_a_period_that_the_file_covers_in_part_is_missing(frame):
     table = read(text(frame[5:-3]), resample="1D", repeats="sum")
-    same(table, frame.resample("D", on="when").sum()[1:-1])
+    np.testing.assert_allclose(table.values[1:], frame.resample("D", on="when").sum()[1:-1])
+    assert np.isnan(table.values[0]).all()
     assert ahead(table, 1) == [pd.Timestamp("2023-03-25")]
     with pytest.raises(InputError, match="shorter than its time step, 1h"):
         read(text(frame), resample="15min")
+
+
+def test_a_sum_needs_every_step_of_its_period_and_a_mean_its_ends(frame):
+    frame.loc[590:, "flow"] = frame.loc[30, "heat"] = np.nan
+    content, flags = text(frame.drop(index=60)), {"resample": "1D"}
+    with pytest.raises(InputError, match="--absent"):
+        read(content, repeats="sum", **flags)
+    lacking = {
+        ("sum", "missing"): [[1, 1], [2, 0], [2, 1], [2, 2], [24, 0]],
+        ("sum", "zero"): [[1, 1], [24, 0]],
+        ("mean", None): [[24, 0]],
+    }
+    for (how, absent), expected in lacking.items():
+        table = read(content, repeats=how, absent=absent, **flags)
+        assert np.argwhere(np.isnan(table.values)).tolist() == expected
+
+
+def test_hours_that_are_named_for_their_end_belong_to_the_day_before_midnight():
+    starts = pd.date_range("2021-03-01", "2021-11-15", freq="h", tz="America/Chicago")[:-1]
+    ends = starts.strftime("%m/%d/%Y ") + (starts.hour + 1).map("{:02}:00".format)
+    rows = pd.DataFrame({"Hour Ending": ends.where(~ends.duplicated(), ends + " DST"), "load": 2.5})
+    assert list(read(text(rows), timezone="America/Chicago").time.index()) == list(
+        starts + pd.Timedelta("1h")
+    )
+    days = read(text(rows), timezone="America/Chicago", resample="1D", repeats="sum")
+    same(days, rows[["load"]].groupby(starts.date).sum())
+
+
+def test_a_receipts_number_is_not_added_up(tills):
+    rows = tills.assign(Transaction=tills.index // 2, customer_id=tills.index * 7919 % 1201)
+    assert read(text(rows), resample="1D", repeats="sum", absent="zero").columns == ("amount",)
 
 
 def test_a_mistyped_year_does_not_move_the_forecast():
