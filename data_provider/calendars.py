@@ -80,11 +80,14 @@ class Ticks:
             count, rest = max(counts), len(counts) - 1
         return count if count > 1 and not rest else 0
 
+    def per_week(self) -> int:
+        count, rest = divmod(7 * DAY, self.length)
+        return len(self._slots) if self.open else 0 if rest else count
+
     def cycles(self) -> list[int]:
         """A day and a week, where they are whole numbers of steps, and a year to a step."""
-        week = len(self._slots) if self.open else 7 * DAY / self.length
-        whole = [self.per_day(), int(week) if week % 1 == 0 else 0]
-        return [*filter(None, whole), round(week * 365.25 / 7)]
+        year = (self.per_week() or 7 * DAY / self.length) * 365.25 / 7
+        return [*filter(None, [self.per_day(), self.per_week()]), round(year)]
 
     def time_step(self) -> str:
         """As results and exported models name it."""

@@ -33,14 +33,15 @@ class Table:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def until_last_value(self) -> Self:
+    def until_last_value(self, channels: slice = slice(None)) -> Self:
         """Rows at the end that have no value are no history."""
-        if not np.isnan(self.values[-1]).all() or np.isnan(self.values).all():
+        values = self.values[:, channels]
+        if not np.isnan(values[-1]).all() or np.isnan(values).all():
             return self
-        rows = slice(np.flatnonzero(~np.isnan(self.values).all(axis=1))[-1] + 1)
+        rows = slice(np.flatnonzero(~np.isnan(values).all(axis=1))[-1] + 1)
         table = replace(self, values=self.values[rows], time=self.time.continued(rows))
         return table.noting(
-            f"the last {len(self) - len(table):,} row(s) have no value, and were left out"
+            f"the last {len(self) - len(table):,} row(s) have no value to forecast, and were left out"
         )
 
     def select(self, columns: Sequence[str]) -> Self:

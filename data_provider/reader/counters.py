@@ -10,12 +10,12 @@ from data_provider.calendars import Integers
 from data_provider.reader.sheet import Sheet
 
 # No measurement has these names. One could have the others, so its values have to bear them out.
-SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|level_0|idx|(row|record)[ _]?(id|no|num\w*)", re.I)
-MAYBE_INDEX = re.compile("index|record|instant|no|nr|id|row|line", re.I)
+SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)?|#|(row|record)[ _]?(id|no|num\w*)", re.I)
+MAYBE_INDEX = re.compile("index|idx|level_0|record|instant|no|nr|id|row|line", re.I)
 TIME = re.compile(r"date|datum|datetime|time[ _]?stamp|unix|epoch", re.I)
 MAYBE_TIME = re.compile(r"t|(?i:time|ts|ds|step|period|year|month|week|day|hour)")  # T is heat
 UNIT = re.compile(r"\s*[(\[].*|_(m?s|sec)$")
-LEAST_ROWS = 20  # in which 1, 2, 3 is no accident
+NO_ACCIDENT = 20  # rows that go 1, 2, 3
 
 
 def saved_indices(sheet: Sheet) -> list[str]:
@@ -38,7 +38,7 @@ def find_counters(
     """Those of `names` that go 1, 2, 3, or that are named as a count and move as one."""
     frame, indices, numeric = sheet.frame, saved_indices(sheet), set(sheet.numeric)
     names = [name for name in names if name in numeric]
-    starts = frame[names].iloc[:LEAST_ROWS].to_numpy(np.float64, na_value=np.nan)
+    starts = frame[names].iloc[:NO_ACCIDENT].to_numpy(np.float64, na_value=np.nan)
     are_whole = (starts.round() == starts).all(axis=0) & (
         starts.max(0) < starts.min(0) + len(frame)
     )
@@ -55,7 +55,7 @@ def find_counters(
             return True
         if time is not None and names_time(name, MAYBE_TIME):
             return any((each > 0).all() and len(each) for each in steps(name))
-        if not is_whole or len(frame) < LEAST_ROWS:
+        if not is_whole or len(frame) < NO_ACCIDENT:
             return False
         is_likely = MAYBE_INDEX.fullmatch(name) or frame[name].min() in (0, 1)
         return (

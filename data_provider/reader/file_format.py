@@ -28,7 +28,9 @@ class FileOptions:
     encoding: str | None = None
 
     def asks_for(self, column: str) -> bool:
-        return column.casefold() in map(str.casefold, (*(self.columns or ()), self.target or ""))
+        """Whether a flag has given it a role already."""
+        names = (*(self.columns or ()), *(self.id_column or ()), self.target or "")
+        return column.casefold() in map(str.casefold, names)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Markers:
     """What stands for a missing value."""
 
     declared: tuple[str, ...] = ()  # wherever they are
-    codes: tuple[float, ...] = ()  # where they lie outside their channel's limits
+    codes: tuple[float, ...] = ()  # where they lie outside their channel's range
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 

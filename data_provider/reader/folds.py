@@ -1,6 +1,7 @@
 """Tables whose time runs along the header: a series on each line, or a year or a day on each."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,14 +14,15 @@ from data_provider.reader.labels import is_named_as_id
 from data_provider.reader.limits import check_size
 from data_provider.reader.numbers import is_text
 from data_provider.reader.sheet import Sheet, once
+from data_provider.reader.text.footer import SUMMARY
 from data_provider.reader.text.patterns import DATE
 from data_provider.reader.time import dates, parts
 from data_provider.reader.time.columns import dated_columns
 
-YEAR = re.compile(r"(?:x|f?y|yr|year)?[ _]?((?:18|19|20)\d\d)(?:\.0| \[.*)?", re.I)
+NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:\.0| \[.*)?")
 COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?( ?- ?\d\d?:\d\d)?", re.I)
-STEP = re.compile(r"(?:d_|(?:day|week|wk|month|quarter|year|period|step)[ _]?)(\d+)", re.I)
+STEP = re.compile(r"(d_|(day|week|wk|month|quarter|year|period|step)[ _]?)\d+", re.I)
 LEAST_TIMES = 3
 
 Times = Mapping[str, str | int]  # by column
@@ -35,41 +37,60 @@ def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) ->
     part, times = _times(names)
     if trained and trained.fold:  # whose names need not have been times
         is_said |= bool(times) or not dated_columns(sheet, options)
-    if not (times or is_said):
+    if not is_said and (not times or (options.target and sheet.having([options.target]))):
         return None
 
     others = [name for name in names if name not in times]
     rest = replace(sheet, frame=sheet.frame[others])
     found, dated = parts.find(rest, options), dated_columns(rest, options)
     years = found.get("year") or next((n for n in rest.numeric[:1] if _are_years(rest, n)), None)
-    labels = [n for n in others if is_named_as_id(sheet, n) or is_text(sheet, n, ())]
-    labels = [name for name in labels if name not in dated]
-    labels += sheet.having(options.id_column or ())
     counts = [n for n in rest.numeric if names_time(n, TIME) or names_time(n, MAYBE_TIME)]
+    labels = [n for n in others if is_named_as_id(sheet, n) or is_text(sheet, n, ())]
+    labels = [
+        *(name for name in labels if name not in dated),
+        *sheet.having(options.id_column or ()),
+    ]
 
-    if part in ("month", "quarter") and years and not dated:
-        if not _ordered({name: int(month) for name, month in times.items()}):
-            raise sheet.refusal(
-                f"the months start with {next(iter(times))}, so their year is unclear. Save a row "
-                f"for each month, with its date. --time_column {years!r} makes them channels."
-            )
+    def name_lines(kept: list[str]) -> bool:
+        return bool(kept) and not rest.frame[list(set(kept) & set(others))].duplicated().any()
+
+    # Part of the time is on each line, and the rest in the header.
+    if part in ("month", "quarter") and years and not dated and name_lines([*labels, years]):
+        _check_months(sheet, list(times.values()), years)
         return _fold(part, times, [*labels, years])
     if part == "time" and (dated or "day" in found):
         return _fold(part, times, [*labels, *(dated or parts.in_order(found, parts.DAY))])
     if part == "year" and not dated and "month" in found and "year" not in found:
+        months = sheet.frame[found["month"]].drop_duplicates().astype(str).str.lower()
+        _check_months(sheet, [parts.MONTHS.get(m[:3], m) for m in months], "none")
         return _fold(part, times, [*labels, *(found[n] for n in ("month", "day") if n in found)])
-    if part in ("date", "year", "step") and (is_said or (labels and not dated and not counts)):
-        return _fold(part, times, labels or others[:1])
-    if is_said:
-        numbered = [name for name in names if name not in labels and name not in dated]
-        return _fold("step", {name: i for i, name in enumerate(numbered, start=1)}, labels)
-    if part == "date" or not (dated or counts or years):
+
+    # A series on each line.
+    is_time = part in ("date", "year") or bool(times and STEP.fullmatch(next(iter(times))))
+    is_timeless = not (dated or counts or years)
+    if is_said and not is_time:
+        steps = times or [n for n in others if n not in (*labels, *dated) and not SUMMARY.match(n)]
+        part, times = "step", {name: i for i, name in enumerate(steps, start=1)}
+    if is_said or (is_time and is_timeless and name_lines(labels)):
+        kept = labels or [name for name in others[:1] if name not in times]
+        return _fold(part if part in ("date", "year") else "step", times, kept)
+    may_be_series = name_lines(labels) and (is_time or is_timeless)
+    if may_be_series or part == "date" or (part == "year" and not dated):
         raise sheet.refusal(
-            f"the names {listing([*times], 3)} look like times. If each line is a series, add "
+            f"the names {listing([*times], 3)} may be times. If each line is a series, add "
             f"--time_column {HEADER}. If each is a time step, add --time_column "
-            f"{repr(dated[0]) if dated else 'none'}."
+            f"{next(map(repr, [*dated, *counts]), 'none')}."
         )
     return None
+
+
+def _check_months(sheet: Sheet, months: Sequence[str | int], time_column: str) -> None:
+    if not _ordered({str(m): int(m) for m in months if str(m).isdecimal()}):
+        raise sheet.refusal(
+            "its months do not run from January to December, so their years are unclear. Save a "
+            f"row for each month, with its date. --time_column {time_column} makes channels of "
+            "its columns."
+        )
 
 
 @once
@@ -100,18 +121,26 @@ def _times(names: Sequence[str]) -> tuple[str, Times]:
     """The names that are times of one kind, if there are several."""
     days = [name for name in names if DATE.match(name) or COMPACT_DATE.fullmatch(name)]
     is_dated = bool(days) and (days[0].isdecimal() or dates.is_date(days[0]))
+    run = _numbered(names)
     kinds: dict[str, Times] = {
         "month": _months(names),
         "quarter": _run(names, r"(?:q|qtr ?|quarter[ _]?)([1-4])", 4),
         "date": {name: int(name) if name.isdecimal() else name for name in days if is_dated},
-        "year": _ordered({name: int(m[1]) for name in names if (m := YEAR.fullmatch(name))}),
         "time": {name: name for name in names if CLOCK.fullmatch(name)},
-        "step": _ordered({name: int(m[1]) for name in names if (m := STEP.fullmatch(name))}),
+        "year" if all(1800 <= number <= 2100 for number in run.values()) else "step": run,
     }
     part = max(kinds, key=lambda part: len(kinds[part]))
-    # Among hundreds of numbered sensors, a few may look like years or dates.
+    # Among hundreds of numbered sensors, a few may look like dates.
     is_most = 2 * len(kinds[part]) > sum(map(str.isdecimal, names))
     return (part, kinds[part]) if len(kinds[part]) >= LEAST_TIMES and is_most else ("", {})
+
+
+def _numbered(names: Sequence[str]) -> Mapping[str, int]:
+    """The most names that differ only in a number, which rises or falls."""
+    runs: dict[str, dict[str, int]] = defaultdict(dict)
+    for name in filter(None, map(NUMBERED.fullmatch, names)):
+        runs[name[1]][name[0]] = int(name[2])
+    return max(map(_ordered, runs.values()), key=len, default={})
 
 
 def _months(names: Sequence[str]) -> Times:
@@ -130,7 +159,7 @@ def _run(names: Sequence[str], pattern: str, length: int) -> Times:
     return found if list(found.values()) == list(range(1, length + 1)) else {}
 
 
-def _ordered(numbers: Mapping[str, int]) -> Times:
+def _ordered(numbers: Mapping[str, int]) -> Mapping[str, int]:
     steps = np.diff(list(numbers.values()))
     return numbers if (steps > 0).all() or (steps < 0).all() else {}
 

@@ -77,7 +77,7 @@ def infer(
             )
         placed = place(sheet, timed, series, grid)
         if trained:
-            check_fit(sheet, values, placed, series, grid)
+            check_fit(sheet, values, timed, placed, series, grid)
         else:
             check_rows(sheet, values, timed, placed, series, grid)
             if grid.recorded and grid.repeats == "sum":  # a gap within a period counts too

@@ -1,8 +1,8 @@
 """Numbers that stand for a missing value.
 
-A number is out of a channel's limits if it lies far from all the channel's other values, or is
-the only negative one. There, a logger's code is missing, and a number that could be real, such as
-a price of 999, is asked about. Within the limits, every number is a value.
+Only a number beyond all other values of its channel can be one. A logger's code is one if it lies
+far from them, or is the only negative number, and it then holds for the whole file. A number that
+could be real, such as a price of 999, is asked about.
 """
 
 import re
@@ -45,14 +45,13 @@ class Suspect(NamedTuple):
     high: float
 
     @property
-    def is_far(self) -> bool:
-        low, high = _limits(np.array(self.low), np.array(self.high))
-        return not low <= self.number <= high
-
-    @property
     def stands_out(self) -> bool:
         """A channel of two values, such as 0 and 999, has no range to judge by."""
-        return self.is_far and self.low != self.high
+        if np.isnan(self.low):
+            return self.number < 0
+        margin = FAR * (self.high - self.low)
+        is_near = self.low - margin <= self.number <= self.high + margin
+        return margin > 0 and (self.number < 0 <= self.low or not is_near)
 
 
 def declared_markers(words: Sequence[str] | None, trained: Markers | None) -> Markers:
@@ -81,16 +80,19 @@ def find_markers(
     counts = pd.DataFrame(suspects, columns=Suspect._fields).groupby("number")["times"].sum()
 
     def is_doubtful(suspect: Suspect) -> bool:
-        if (number := suspect.number) in proven or number in KNOWN:
-            is_settled = number in proven and suspect.is_far
-            return not is_settled and (suspect.is_far or suspect.times >= REPEATED)
-        is_usual = number in numbers or counts[number] >= REPEATED
-        has_others = not np.isnan(suspect.low)
-        return abs(number) >= HUGE or (suspect.stands_out and has_others and is_usual)
+        number, is_repeated = suspect.number, counts[suspect.number] >= REPEATED
+        if number in KNOWN or abs(number) >= HUGE:
+            return number < 0 or number >= HUGE or not np.isnan(suspect.low)
+        if not suspect.high > suspect.low:
+            return False
+        if number in numbers:
+            return suspect.stands_out or (number < 0 and is_repeated)
+        return suspect.stands_out and is_repeated
 
-    if may_ask and (doubts := list(filter(is_doubtful, suspects))):
+    if may_ask and (doubts := [s for s in suspects if s.number not in proven and is_doubtful(s)]):
         raise sheet.refusal(_question(doubts, said.declared, proven))
-    limits = zip(*(side.tolist() for side in _limits(*ends)), strict=True)
+    # Without any value to go by, only a negative code is missing.
+    limits = map(tuple, np.where(np.isnan(ends), np.array([[0], [np.inf]]), ends).T.tolist())
     codes = tuple(dict.fromkeys([*KNOWN, *sorted(proven)]))
     return replace(said, codes=codes, limits=dict(zip(channels.names, limits, strict=True)))
 
@@ -134,13 +136,6 @@ def _suspects(
         beyond = [Suspect(n, channels.names[i], count, low, high) for n, count in found]
         ends[:, i] = low, high
         yield from (suspect for suspect in beyond if not low <= suspect.number <= high)
-
-
-def _limits(low: Values, high: Values) -> tuple[Values, Values]:
-    """Without any value to go by, only a negative number is out of them."""
-    with np.errstate(over="ignore"):
-        margin = FAR * (high - low)
-        return np.where(low < 0, low - margin, 0), np.where(np.isnan(high), np.inf, high + margin)
 
 
 def _question(doubts: list[Suspect], declared: Iterable[str], proven: Iterable[float]) -> str:

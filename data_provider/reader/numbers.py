@@ -30,7 +30,7 @@ NUMBER = {  # by decimal mark. The other mark may stand between thousands.
     for mark, other in OTHER.items()
 }
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-SAMPLED_COLUMNS = 100
+FIRST_COLUMNS = 100
 NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accountants write it
 BELOW = re.compile(r"< *([\d.,].*)")  # a limit of detection
 WAY_OUT = "Name the decimal mark with --decimal . or --decimal ,"
@@ -38,7 +38,7 @@ WAY_OUT = "Name the decimal mark with --decimal . or --decimal ,"
 
 def decimal_mark(rows: Sequence[Sequence[str]]) -> str | None:
     """The mark that most of these cells need. 1,234 and 1.234 can be read with either."""
-    cells = {cell for row in rows for cell in row[:SAMPLED_COLUMNS] if "," in cell or "." in cell}
+    cells = {cell for row in rows for cell in row[:FIRST_COLUMNS] if "," in cell or "." in cell}
     points, commas = (sum(map(bool, map(NUMBER[mark].fullmatch, cells))) for mark in ".,")
     return None if points == commas else "." if points > commas else ","
 
@@ -46,7 +46,7 @@ def decimal_mark(rows: Sequence[Sequence[str]]) -> str | None:
 def may_have_thousands(rows: Sequence[Sequence[str]], file: str) -> bool:
     """Whether a cell is like 1.234. In a column that has 987 too, that is refused."""
     found = False
-    for column in itertools.islice(itertools.zip_longest(*rows, fillvalue=""), SAMPLED_COLUMNS):
+    for column in itertools.islice(itertools.zip_longest(*rows, fillvalue=""), FIRST_COLUMNS):
         large = next(filter(THOUSANDS.fullmatch, column), None)
         if large and any(re.fullmatch(r"[1-9]\d\d", cell) for cell in column):
             raise InputError(f"{file}: {large} may be a fraction or in the thousands. {WAY_OUT}")

@@ -18,7 +18,7 @@ from data_provider.reader.numbers import read_numbers
 from data_provider.reader.resampling import incomplete
 from data_provider.reader.sources import Source, open_source
 from data_provider.reader.stacked import Channels, read_ids
-from data_provider.reader.time.stamps import read_time, timed_rows
+from data_provider.reader.time.stamps import Time, read_time, timed_rows
 from data_provider.reader.time.zones import in_zone
 from data_provider.registry import published_name
 from data_provider.table import Table
@@ -47,7 +47,12 @@ def read(source: Source, form: FileFormat) -> Table:
 
     values, notes = read_numbers(sheet, form.columns, form.markers.declared)
     markers = replace(form.markers, codes=()) if form.row_for_row else form.markers
-    notes = [*sheet.notes, *_notes(form, ids), *notes, *remove_markers(values, channels, markers)]
+    notes = [
+        *sheet.notes,
+        *_notes(form, time, ids),
+        *notes,
+        *remove_markers(values, channels, markers),
+    ]
     if form.row_for_row and time and time.is_dated:
         stamps = grid_stamps(time, grid)
         oldest_first = slice(None, None, -1 if stamps[0] > stamps[-1] else 1)
@@ -70,14 +75,18 @@ def read(source: Source, form: FileFormat) -> Table:
     if found and absent and ids and grid.absent == "zero":  # series that sold nothing of late
         values, names = np.pad(values, ((0, 0), (0, len(absent)))), (*names, *absent)
         notes.append(f"there is no row of {listing(absent)}, so all its values are zero")
+        if unknown := [name for name in channels.names if name not in found]:
+            notes[-1] += f". The model does not know {listing(unknown)}"
 
     table = Table(sheet.name, names, values, line, "", tuple(notes), form, names, path=source.path)
     table = table.select(form.columns.channels or names).until_last_value()
     return replace(table, checksum=source.checksum or _fingerprint(table))
 
 
-def _notes(form: FileFormat, ids: list[str]) -> list[str]:
+def _notes(form: FileFormat, time: Time | None, ids: list[str]) -> list[str]:
     notes = ["00:00 ends each date's rows, so it was read as 24:00"] * form.time.late_midnights
+    if time and time.offsets is not None and not time.zone:
+        notes.append("a day of 23 or 25 hours was read as a clock change")
     if ids:
         notes.append(
             f"the {len(ids):,} series that {listing(form.columns.ids)} names became channels"

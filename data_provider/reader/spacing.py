@@ -17,6 +17,7 @@ from data_provider.reader.time.stamps import Time
 from data_provider.reader.time.zones import in_zone
 
 SAME_STEP = 0.02  # steps that differ by less than this share are one, with jitter
+SURELY_EVEN = 8  # rows
 RESAMPLE = "--resample 1D --repeats sum --absent zero"
 
 
@@ -102,7 +103,11 @@ def _resampled(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> 
         calendar = replace(calendar, phase=-offset % calendar.length)
     assert calendar
     own = steps.find_calendar(wall, series)
-    own = own if own and steps.fill(own, wall) >= steps.MOST else None
+    own = (
+        own
+        if own and steps.fill(own, wall) >= steps.MOST and len(np.unique(wall)) >= SURELY_EVEN
+        else None
+    )
     if own and not steps.needs_the_wall(own):
         own = steps.at_phase(own, time.instants.to_numpy("datetime64[us]"))
     if own and own.length > (1 + SAME_STEP) * calendar.length:
@@ -124,7 +129,9 @@ def _as_trained(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) ->
     distinct = np.unique(stamps[~calendar.is_closed(stamps)])
     places = calendar.places(distinct)
     is_on_it = np.array_equal(microseconds(calendar.stamps(places)), microseconds(distinct))
-    if not (is_on_it and (grid.absent or len(places) < 2 or np.diff(places).min() == 1)):
+    # Few rows may have no neighbours by chance. Many that are evenly spaced have a longer step.
+    is_sparse = grid.absent and (len(places) < SURELY_EVEN or not steps.even_calendar(distinct))
+    if not (is_on_it and (len(places) < 2 or np.diff(places).min() == 1 or is_sparse)):
         own = steps.find_calendar(stamps, series)
         if not own or not math.isclose(own.length, calendar.length, rel_tol=SAME_STEP):
             raise other_step(trained, sheet.name, own or "irregular")

@@ -96,7 +96,9 @@ class Predictor:
     @torch.no_grad()
     def forecast(self, table: Table, levels: Sequence[float] = ()) -> Forecast:
         L, H = self.config.lengths
-        table = plausible(self.saved, matched(self.saved, table), L)
+        table = plausible(
+            self.saved, matched(self.saved, table).until_last_value(self.config.targets), L
+        )
         notes = [*table.notes, *_check_history(table, L)]
         exp = self.experiment(table)
         windows = exp.windows_in(slice(-L, None), ahead=H)

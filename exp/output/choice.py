@@ -41,7 +41,7 @@ def find_checkpoint(
             models, unreadable = own, [each for each in unreadable if _written(each) >= oldest]
         if len(models) > 1:
             channels = _channels(file, given or {})
-            models = [runs for runs in models if _needs(runs[0]) <= channels] or models
+            models = [runs for runs in models if _needs(runs[0]) == channels] or models
     if len(models) == 1 and not unreadable:
         return models[0][0].file
     folder = path.expanduser()

@@ -24,7 +24,7 @@ def find_footer(text: Text, encoding: str, separator: str) -> list[str]:
     usual, count = filled[len(filled) // 2], 0
     for place in range(len(rows) - 1, 0, -1):
         row, above = rows[place], rows[place - 1]
-        is_set_apart = not any(map(is_value, above)) or bool(SUMMARY.match(above[0]))
+        is_set_apart = all(map(is_word, filter(None, above))) or bool(SUMMARY.match(above[0]))
         if any(row) and not _is_remark(row, usual, is_set_apart=is_set_apart):
             break
         count = len(rows) - place if any(row) else count

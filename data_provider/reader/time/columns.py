@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from data_provider.names import match
 from data_provider.reader.counters import MAYBE_TIME, TIME, names_time, saved_indices
 from data_provider.reader.file_format import HEADER, NONE, FileOptions, TimeFormat, says
 from data_provider.reader.labels import SAMPLED_COLUMNS, explaining, recurring, series_of
@@ -191,7 +192,7 @@ def _clocks(sheet: Sheet) -> list[str]:
 
 def _finer_columns(sheet: Sheet, options: FileOptions, taken: Sequence[str]) -> list[str]:
     """A time of day, or the hour, the minute and the second."""
-    clocks = [name for name in _clocks(sheet) if name not in taken]
+    clocks = [name for name in _clocks(sheet) if name not in taken and not options.asks_for(name)]
     return clocks[:1] or [
         n for n in parts.in_order(parts.find(sheet, options), parts.CLOCK) if n not in taken
     ]
@@ -215,7 +216,9 @@ def _with_finer(
         has_half = re.search("[ap]\\.?m", sheet.texts.get(name, ""), re.I)
         return replace(form, parts=(*form.parts, ("clock", name), *halves[: not has_half]))
     # A short file may not show how its numbers are meant.
-    trained = next((p for p, n in stored.parts if n == name and p != "clock"), None)
+    trained = next((p for p, n in stored.parts if match([n], [name])[0] and p != "clock"), None)
+    if trained == "hour_ending" and column.min() == 0:
+        trained = None
     if part == "hour":
         part = trained or parts.hour_part(column.astype(float))
         periods = stored.periods if trained else parts.find_periods(column.astype(float))

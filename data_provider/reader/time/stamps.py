@@ -27,7 +27,8 @@ OF_THE_DAY = (
     *parts.WEEKS,
 )
 IN_UTC = re.compile(r"(^|[^a-z])(utc|gmt)($|[^-+a-z0-9 ]| *$| [a-z])", re.I)
-SPRING = (3, 4, 9, 10)  # the months in which clocks go forward somewhere
+# As month and day, the weeks on whose Sunday clocks go forward somewhere.
+SPRING = [*range(308, 315), *range(325, 332), *range(924, 931), *range(1001, 1008)]
 
 
 class Time(NamedTuple):
@@ -134,7 +135,11 @@ def _with_periods(
         counted = (midnights + elapsed).dt.tz_localize(None)
         return time._replace(values=counted.where(days.map(extra) != 0 * HOUR, days + elapsed))
     dated = pd.DatetimeIndex(extra.index)
-    is_spring = (dated.day_of_week == 6) & dated.month.isin(SPRING) & (dated < dated[-1])
+    is_spring = (
+        (dated.day_of_week == 6)
+        & (100 * dated.month + dated.day).isin(SPRING)
+        & (dated < dated[-1])
+    )
     change = extra.where((extra == HOUR) | ((extra == -HOUR) & is_spring), 0 * HOUR)
     if (change == 0 * HOUR).all():
         return time._replace(values=days + elapsed)

@@ -98,6 +98,13 @@ def test_a_weekday_that_a_short_file_lacks_by_chance_stays_open():
     assert len(table) == 20
 
 
+def test_one_saturday_does_not_open_them_all_without_a_question():
+    stamps = CALENDARS["opening hours"][:700].union([pd.Timestamp("2021-02-06 10:00")])
+    with pytest.raises(InputError, match="2021-02-06 10:00:00 is at a time of the week"):
+        read(content := text(pd.DataFrame({"ds": stamps, "y": 0.5})))
+    assert len(read(content, absent="zero")) == 700 + 19
+
+
 def test_rows_outside_the_models_calendar_are_named_or_refused():
     rows = pd.DataFrame({"ds": every("D")[:329], "y": 0.5})  # it ends on a Sunday
     trained = read(text(open_days := rows[rows.ds.dt.day_of_week < 6]))

@@ -129,6 +129,7 @@ HEADERS = {
     "years": (range(2000, 2024), 2024),
     "years, newest first": (range(2023, 1999, -1), 2024),
     "the World Bank's years": ([f"{y} [YR{y}]" for y in range(2000, 2024)], 2024),
+    "years after a word": ([f"sales_{y}" for y in range(2000, 2024)], 2024),
     "dates": (MONTHS[:24].strftime("%Y-%m-%d"), MONTHS[24]),
     "short dates": (
         pd.date_range("2020-01-22", periods=24).strftime("%m/%d/%y"),
@@ -162,10 +163,51 @@ def test_a_table_that_may_lie_on_its_side_is_asked_about(lines, names):
     same(read(content, time_column=["none"]), lines)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"sku": range(1001, 1006)},
+        {"region": list("NNSSS"), "item": list("ababc")},
+        {"Name": list("abcde"), "launched": MONTHS[:5]},
+    ],
+)
+def test_only_the_numbered_columns_of_a_table_on_its_side_are_its_times(lines, labels):
+    names = range(2000, 2024) if "launched" in labels else [f"W{n}" for n in range(1, 25)]
+    content = text(lines.set_axis(names, axis="columns").assign(**labels, price=2.5, Total=900))
+    with pytest.raises(InputError, match="--time_column header"):
+        read(content)
+    same(read(content, time_column=["header"]), lines.T)
+
+
+@pytest.mark.parametrize("names", [["step1", "step2", "step3"], ["d_1", "d_2", "d_3"]])
+def test_numbered_channels_stay_upright_beside_a_label_that_recurs(frame, names):
+    rows = frame.drop(columns="when").set_axis(names, axis="columns")
+    same(read(text(rows.assign(status=np.where(frame.index % 50, "ok", "check")))), rows)
+
+
+def test_gauges_named_like_quarters_stay_channels_beside_a_whole_date(frame):
+    days = pd.date_range("2020-01-01", periods=600)
+    gauges = {f"Q{n}": frame.flow + n for n in range(1, 5)}
+    rows = pd.DataFrame({"year": days.year, "month": days.month, "day": days.day, **gauges})
+    same(read(text(rows)), rows[list(gauges)])
+
+
+def test_a_column_that_is_named_as_the_id_is_no_part_of_the_time(frame):
+    rows = frame[["heat"]].assign(date=frame.when.dt.date, hour=frame.when.dt.hour)
+    table = read(text(rows), id_column=["hour"])
+    assert table.values.shape == (25, 24) and ahead(table, 1) == [pd.Timestamp("2023-03-26")]
+
+
+def test_a_lost_hour_on_an_ordinary_sunday_is_no_clock_change(frame):
+    rows = frame[["heat"]].assign(date=frame.when.dt.date, hour=frame.when.dt.hour + 1)
+    lost = frame.when == "2023-03-19 23:00"
+    same(read(text(rows[~lost])), rows[["heat"]].mask(lost, axis=0))
+
+
 def test_lines_without_a_name_are_not_read_as_one_series(lines):
     rows = lines.set_axis(range(2000, 2024), axis="columns").reset_index().assign(Country=None)
     with pytest.raises(InputError, match="--id_column"):
-        read(text(rows))
+        read(text(rows), time_column=["header"])
     rows = (
         rows.assign(Country=range(5))
         .melt("Country", var_name="year")
@@ -219,8 +261,10 @@ def test_a_month_on_each_line_with_years_across_is_one_series(lines):
 
 def test_a_fiscal_year_on_each_line_is_refused(lines):
     rows = pd.DataFrame(lines.to_numpy().reshape(10, 12), columns=MONTHS[6:18].strftime("%b"))
-    with pytest.raises(InputError, match="start with Jul"):
+    with pytest.raises(InputError, match="January to December"):
         read(text(rows.assign(Year=range(2010, 2020))))
+    with pytest.raises(InputError, match="January to December"):
+        read(text(rows.set_axis(range(2010, 2020)).rename_axis(columns="Month").T, index=True))
 
 
 def test_a_day_on_each_line_is_one_series(frame):

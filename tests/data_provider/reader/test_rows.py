@@ -19,11 +19,11 @@ def sales(rate, price=1):
 @pytest.mark.parametrize(("rate", "price"), [(0.05, 1), (0.4, 1), (0.4, 79.5), (4, 1), (4, 2.5)])
 def test_days_without_a_row_that_could_be_days_without_a_sale_are_asked_about(rate, price):
     rows = sales(rate, price)
-    content = text(rows[rows.sold > 0])
+    content = text(rows[rows.sold > 0].assign(price=price))
     with pytest.raises(InputError, match=r"--absent zero .* --absent missing"):
         read(content)
-    same(read(content, absent="zero"), rows[["sold"]])
-    same(read(content, absent="missing"), rows[["sold"]].replace(0, np.nan))
+    same(read(content, absent="zero").select(["sold"]), rows[["sold"]])
+    same(read(content, absent="missing").select(["sold"]), rows[["sold"]].replace(0, np.nan))
 
 
 def test_a_markets_holidays_are_missing_without_a_question():
@@ -146,6 +146,15 @@ def test_a_mistyped_year_does_not_move_the_forecast():
     rows.loc[200, "date"] += pd.DateOffset(years=10)
     with pytest.raises(InputError, match=r"to 2032-07-22.*wrong date"):
         read(text(rows))
+    with pytest.raises(InputError, match=r"to 2032-07-22.*wrong date"):
+        read(text(rows), trained=read(text(rows[:200])))
+
+
+def test_weekly_rows_are_no_daily_sales_with_zeros_between():
+    rows = sales(0.4)
+    trained = read(text(rows[rows.sold > 0]), absent="zero")
+    with pytest.raises(InputError, match=r"time step 1D, and that of my\.csv is 7D"):
+        read(text(rows[::7].assign(sold=3)), trained=trained)
 
 
 def test_a_later_file_gets_trainings_rules_and_no_question(frame):

@@ -125,7 +125,17 @@ def test_a_number_that_only_looks_like_a_code_stays(kind):
 
 @pytest.mark.parametrize(
     ("number", "others"),
-    [(-1200, 30), (-200, 1), (999, 3), (9999, 3), (-9999, 2000), (-999, 0), (1.5e35, 1)],
+    [
+        (-1200, 30),
+        (-200, 1),
+        (999, 3),
+        (9999, 3),
+        (-9999, 2000),
+        (-999, 0),
+        (-99.9, 12),
+        (-99, 12),
+        (1.5e35, 1),
+    ],
 )
 def test_a_number_that_could_be_real_is_asked_about_and_both_answers_work(frame, number, others):
     column = np.where(ROWS % 30, others * np.random.RandomState(0).randn(600).round(2), number)
@@ -146,6 +156,14 @@ def test_declared_markers_are_matched_by_value(words):
     same(read("a;b\n0,0;1,5\n2;-1\n", na_values=words), [[NAN, 1.5], [2, NAN]])
 
 
+def test_a_code_is_missing_in_a_later_file_however_wide_its_channel_is(frame):
+    rows = frame.assign(flow=25 * (frame.flow - 1000))
+    later = rows.assign(flow=rows.flow.mask(ROWS % 99 == 0, -9999))
+    assert np.isnan(read(text(later), trained=read(text(rows))).values).sum() == 7
+    with pytest.raises(InputError, match="--na_values -9999"):
+        read(text(later[:50]))
+
+
 def test_a_declared_fraction_takes_no_round_number_with_it():
     same(read("a\n99999.999\n100000\n", na_values=["99999.999"]), [[NAN], [1e5]])
 
@@ -158,6 +176,8 @@ def test_a_column_that_is_mostly_one_word_is_not_dropped_as_text(frame):
 DATA = {
     "Index": (100 + 0.3 * ROWS + 0.1 * np.sin(ROWS)).round(2),
     "index": 100 + ROWS + ROWS // 2,
+    "idx": (100 + np.sin(ROWS)).round(2),
+    "level_0": ROWS % 7,
     "m3": 5001 + ROWS + ROWS // 13,
     "kWh": 5001 + ROWS,
     "units": ROWS + ROWS // 300,

@@ -105,6 +105,8 @@ def test_the_forecast_starts_after_the_last_value(forecast, frame):
     recent = frame.copy()
     recent.loc[590:, ["flow", "heat", "load"]] = np.nan
     assert forecast(frame, recent=recent).index[0] == str(frame.when[590])
+    planned = frame.assign(heat=recent.heat)
+    assert forecast(frame, "--target", "heat", recent=planned).index[0] == str(frame.when[590])
     rows = recent.drop(columns="when").set_axis(range(1000, 2200, 2))
     with pytest.warns(UserWarning, match="have no value"):
         model = Forecaster(model="Naive", seq_len=24, pred_len=12).fit(rows)
