@@ -41,7 +41,7 @@ class Table:
         rows = slice(np.flatnonzero(~np.isnan(values).all(axis=1))[-1] + 1)
         table = replace(self, values=self.values[rows], time=self.time.continued(rows))
         return table.noting(
-            f"the last {len(self) - len(table):,} row(s) have no value to forecast, and were left out"
+            f"the last {len(self) - len(table):,} row(s) have no value, and were left out"
         )
 
     def select(self, columns: Sequence[str]) -> Self:
