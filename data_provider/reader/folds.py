@@ -12,14 +12,13 @@ from data_provider.reader.counters import MAYBE_TIME, TIME, names_time, saved_in
 from data_provider.reader.file_format import HEADER, FileFormat, FileOptions, Fold, says
 from data_provider.reader.labels import is_named_as_id
 from data_provider.reader.limits import check_size
-from data_provider.reader.numbers import is_text
 from data_provider.reader.sheet import Sheet, once
 from data_provider.reader.text.footer import SUMMARY
-from data_provider.reader.text.patterns import DATE
+from data_provider.reader.text.patterns import DATE, is_word
 from data_provider.reader.time import dates, parts
 from data_provider.reader.time.columns import dated_columns
 
-NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:\.0| \[.*)?")
+NUMBERED = re.compile(r"(\D*)(\d{1,9})(?:\.0| \[.*|[-/]\d\d)?")
 COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?( ?- ?\d\d?:\d\d)?", re.I)
 STEP = re.compile(r"(d_|(day|week|wk|month|quarter|year|period|step)[ _]?)\d+", re.I)
@@ -45,11 +44,9 @@ def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) ->
     found, dated = parts.find(rest, options), dated_columns(rest, options)
     years = found.get("year") or next((n for n in rest.numeric[:1] if _are_years(rest, n)), None)
     counts = [n for n in rest.numeric if names_time(n, TIME) or names_time(n, MAYBE_TIME)]
-    labels = [n for n in others if is_named_as_id(sheet, n) or is_text(sheet, n, ())]
-    labels = [
-        *(name for name in labels if name not in dated),
-        *sheet.having(options.id_column or ()),
-    ]
+    undated = (name for name in others if name not in dated)
+    labels = [n for n in undated if is_named_as_id(sheet, n) or is_word(sheet.texts.get(n, ""))]
+    labels += sheet.having(options.id_column or ())
 
     def name_lines(kept: list[str]) -> bool:
         return bool(kept) and not rest.frame[list(set(kept) & set(others))].duplicated().any()

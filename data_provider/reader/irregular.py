@@ -10,6 +10,7 @@ from data_provider.reader.labels import FEW_REPEATS, SAMPLED_COLUMNS
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import WAY_OUT
 from data_provider.reader.time.stamps import Time
+from data_provider.reader.time.steps import distinct
 
 FEW = 0.05  # of the rows. A market's holidays leave fewer gaps.
 HANDFUL = 3
@@ -34,8 +35,8 @@ def check_rows(
     ordered = values[:, :SAMPLED_COLUMNS][np.lexsort((placed.slots, series))]
     are_sales = _may_be_sales(ordered, grid)
     # Rows that are the same are copies, unless most rows are like their neighbours anyway.
-    distinct = values[~is_repeat, :SAMPLED_COLUMNS]
-    is_varied = (np.abs(np.diff(distinct, axis=0)) > 0).any(axis=1).sum() > len(distinct) / 2
+    kept = values[~is_repeat, :SAMPLED_COLUMNS]
+    is_varied = (np.abs(np.diff(kept, axis=0)) > 0).any(axis=1).sum() > len(kept) / 2
     if are_sales or grid.resample:
         separate, allowed = is_repeat, 0.0
     else:
@@ -114,13 +115,13 @@ def _in_rare_slots(placed: Placed, grid: GridFormat) -> Mask:
     per_week = grid.calendar.per_week() if isinstance(grid.calendar, Ticks) else 0
     if not 1 < per_week <= len(placed.slots):
         return np.zeros(len(placed.slots), dtype=bool)
-    weeks = np.bincount(np.unique(placed.slots) % per_week, minlength=per_week)
+    weeks = np.bincount(distinct(placed.slots) % per_week, minlength=per_week)
     return weeks[placed.slots % per_week] <= RARE * np.median(weeks)
 
 
 def _has_stray_date(placed: Placed, *, newest_only: bool = False) -> bool:
     """Whether a few rows lie further from the rest than those are long, as with a mistyped year."""
-    slots = np.unique(placed.slots)
+    slots = distinct(placed.slots)
     if len(slots) <= 4 * HANDFUL:
         return False
     longest = (steps := np.diff(slots)).argmax()

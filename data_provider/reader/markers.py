@@ -29,7 +29,7 @@ NINES = [round(10**digits - 10**-places, 3) for digits in range(3, 10) for place
 DOUBTFUL = (*NINES, *(-n for n in NINES), -99, -99.99, 99.9, 99.99, 7777, 8888)
 HUGE = 1e30  # near the end of float32, where fill values lie
 FAR = 3  # times the range of the other values
-SHARED = 5  # channels in which one number is the only negative one make it a code
+SHARED = 8  # channels that repeat one number as their only negative one make it a code
 REPEATED = 3
 
 Values = NDArray[np.float64]
@@ -74,7 +74,11 @@ def find_markers(
     suspects = list(_suspects(values, channels, ends, [*numbers, *own]))
 
     far = [suspect for suspect in suspects if suspect.stands_out]
-    negative = Counter(suspect.number for suspect in far if suspect.number < 0 <= suspect.low)
+    negative = Counter(
+        suspect.number
+        for suspect in far
+        if suspect.number < 0 <= suspect.low and suspect.times >= REPEATED
+    )
     proven = {suspect.number for suspect in far if suspect.number in KNOWN}
     proven |= {number for number, count in negative.items() if count >= SHARED}
     counts = pd.DataFrame(suspects, columns=Suspect._fields).groupby("number")["times"].sum()

@@ -51,7 +51,7 @@ def find_grid(
 
 
 def _of_count(sheet: Sheet, time: Time, grid: GridFormat) -> GridFormat:
-    counts = np.unique(time.values.to_numpy(np.float64))
+    counts = steps.distinct(time.values.to_numpy(np.float64))
     if not len(gaps := np.diff(counts)):
         return replace(grid, count_step=grid.count_step or 1.0)
     step = float(np.quantile(gaps, 0.5, method="lower"))
@@ -105,7 +105,7 @@ def _resampled(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> 
     own = steps.find_calendar(wall, series)
     own = (
         own
-        if own and steps.fill(own, wall) >= steps.MOST and len(np.unique(wall)) >= SURELY_EVEN
+        if own and steps.fill(own, wall) >= steps.MOST and len(steps.distinct(wall)) >= SURELY_EVEN
         else None
     )
     if own and not steps.needs_the_wall(own):
@@ -126,7 +126,7 @@ def _as_trained(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) ->
         calendar = trained if getattr(trained, "open", ()) else calendar
         return _resampled(sheet, time, series, replace(grid, calendar=calendar))
     calendar = steps.at_phase(trained, stamps)
-    distinct = np.unique(stamps[~calendar.is_closed(stamps)])
+    distinct = steps.distinct(stamps[~calendar.is_closed(stamps)])
     places = calendar.places(distinct)
     is_on_it = np.array_equal(microseconds(calendar.stamps(places)), microseconds(distinct))
     # Few rows may have no neighbours by chance. Many that are evenly spaced have a longer step.

@@ -87,7 +87,7 @@ def check_header(names: list[str], below: list[str], has_title: bool, place: str
 
 
 def width(row: list[str]) -> int:
-    return max((i for i, cell in enumerate(row, start=1) if cell), default=0)
+    return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
 
 def _spread(row: list[str], length: int) -> list[str]:

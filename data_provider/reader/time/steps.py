@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from data_provider.calendars import (
     DAY,
@@ -36,7 +37,7 @@ def find_calendar(stamps: Stamps, series: Integers | None = None) -> Calendar | 
     steps = np.diff(times[np.lexsort((times,) if series is None else (times, series))])
     if not len(steps := np.sort(steps[steps > 0])):
         return None
-    stamps = np.unique(times).astype("datetime64[us]")
+    stamps = distinct(times).astype("datetime64[us]")
     median, unit = int(steps[(len(steps) - 1) // 2]), int(np.gcd.reduce(steps))
     if (months := _months(stamps, median, is_even=unit == median)) is not None:
         return months
@@ -92,6 +93,12 @@ def needs_the_wall(calendar: Calendar) -> bool:
     return not isinstance(calendar, Ticks) or bool(calendar.open) or calendar.length > HOUR
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, whose hashing takes ten times as long on millions of stamps."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+
+
 def usual_step(steps: Integers) -> int | None:
     """The frequent step that most are multiples of."""
     lengths, counts = np.unique(steps, return_counts=True)
@@ -106,10 +113,10 @@ def at_phase(calendar: Calendar, stamps: Stamps) -> Calendar:
     if isinstance(calendar, Months):
         calendar = replace(calendar, phase=int(microseconds(stamps).max() % DAY))
         is_on_it = _share_on(calendar, stamps) == 1 or calendar.days[1:]
-        return calendar if is_on_it else _best_days(np.unique(stamps), calendar.months, 1)
+        return calendar if is_on_it else _best_days(distinct(stamps), calendar.months, 1)
     if calendar.open and calendar.length < DAY:
         return calendar
-    return replace(calendar, phase=_phase(np.unique(stamps), calendar.length))
+    return replace(calendar, phase=_phase(distinct(stamps), calendar.length))
 
 
 def with_closed_slots(calendar: Ticks, stamps: Stamps) -> Ticks:
@@ -117,7 +124,7 @@ def with_closed_slots(calendar: Ticks, stamps: Stamps) -> Ticks:
     per_day, rest = divmod(DAY, calendar.length)
     if rest or calendar.length < SECOND:
         return calendar
-    taken = np.unique(calendar.places(stamps))
+    taken = distinct(calendar.places(stamps))
     seen = np.bincount(taken % (7 * per_day), minlength=7 * per_day).reshape(7, per_day) > 0
     is_open, days = np.ones_like(seen), (taken[-1] - taken[0] + 1) / per_day
     for has_rows, chances, least in (
@@ -135,7 +142,7 @@ def with_closed_slots(calendar: Ticks, stamps: Stamps) -> Ticks:
 
 def fill(calendar: Calendar, stamps: Stamps) -> float:
     """The share of its steps that have a stamp."""
-    taken = np.unique(calendar.places(stamps))
+    taken = distinct(calendar.places(stamps))
     return len(taken) / (taken[-1] - taken[0] + 1)
 
 

@@ -99,9 +99,11 @@ def test_a_code_that_cannot_be_a_measurement_is_missing_unless_that_is_switched_
 
 
 def test_one_negative_number_across_many_positive_sensors_is_their_code(frame):
-    sensors = {f"s{i}": (frame.heat * (i + 1)).mask(i == ROWS % 50, -200) for i in range(6)}
+    sensors = {f"s{i}": (frame.heat * (i + 1)).mask(i == ROWS % 50, -200) for i in range(12)}
     rows = frame[["when"]].assign(**sensors, cold=(frame.heat - 20).mask(ROWS == 7, -200))
     same(read(text(rows)), rows.drop(columns="when").replace(-200, NAN))
+    with pytest.raises(InputError, match="--na_values -200"):  # a few accounts may share a fee
+        read(text(rows.iloc[:, :6]))
 
 
 REAL = {
