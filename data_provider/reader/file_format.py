@@ -8,6 +8,7 @@ from data_provider.calendars import Calendar, stored_calendar
 
 NONE = "none"  # as a flag's value: there is no such column or marker, so look for none
 HEADER = "header"  # as the time column: the times are the columns' names
+GRID_OPTIONS = ("timezone", "absent", "repeats", "resample")  # a `GridFormat` keeps them as given
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from data_provider.reader.file_format import NONE, Columns, FileFormat, FileOptions, GridFormat
 from data_provider.reader.folds import find_fold, unfolded
-from data_provider.reader.grid import grid_stamps, place
+from data_provider.reader.grid import grid_stamps
 from data_provider.reader.irregular import check_fit, check_rows
 from data_provider.reader.markers import declared_markers, find_markers, remove_markers
 from data_provider.reader.measurements import find_columns
@@ -20,7 +19,7 @@ from data_provider.reader.stacked import Channels, find_ids, read_ids
 from data_provider.reader.time.columns import find_time
 from data_provider.reader.time.stamps import read_time, timed_rows
 from data_provider.reader.time.steps import find_calendar
-from data_provider.reader.time.zones import in_zone, is_lost
+from data_provider.reader.time.zones import check_local, in_zone
 
 
 def infer(
@@ -63,26 +62,15 @@ def infer(
         grid = GridFormat(by_the_wall=not time.zone, local_habits=False)
         calendar = find_calendar(grid_stamps(time, grid))
         return replace(form, grid=replace(grid, calendar=calendar))
-    timed = None if time is None or "row" in dict(time_format.parts) else time
-    grid = find_grid(sheet, timed, series, options, trained.grid if trained else None)
-    if timed is not None:
-        timed = in_zone(timed, grid.timezone, series)
-        has_value = pd.Series(~np.isnan(values).all(axis=1), sheet.frame.index)
-        if grid.timezone and not grid.by_the_wall and (lost := is_lost(timed) & has_value).any():
-            raise sheet.refusal(
-                f"{timed.values[lost].iloc[0]} is no time in {grid.timezone}, where the clock "
-                "skips that hour. If the stamps are not local, write their UTC offset after them, "
-                "or leave out --timezone.",
-                lost,
-            )
-        placed = place(sheet, timed, series, grid)
-        if trained:
-            check_fit(sheet, values, timed, placed, series, grid)
-        else:
-            check_rows(sheet, values, timed, placed, series, grid)
-            if grid.recorded and grid.repeats == "sum":  # a gap within a period counts too
-                finer = as_recorded(grid)
-                check_rows(sheet, values, timed, place(sheet, timed, series, finer), series, finer)
+    time = None if "row" in dict(time_format.parts) else time  # a saved index only orders rows
+    grid = find_grid(sheet, time, series, options, trained.grid if trained else None)
+    if time is not None:
+        time = in_zone(time, grid.timezone, series)
+        check_local(sheet, time, grid, has_value=~np.isnan(values).all(axis=1))
+        check = check_fit if trained else check_rows
+        check(sheet, values, time, series, grid)
+        if grid.recorded and grid.repeats == "sum" and not trained:  # gaps within a period too
+            check(sheet, values, time, series, as_recorded(grid))
     return replace(form, grid=grid)
 
 

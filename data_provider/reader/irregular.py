@@ -5,7 +5,7 @@ import pandas as pd
 
 from data_provider.calendars import DAY, Integers, Ticks
 from data_provider.reader.file_format import GridFormat
-from data_provider.reader.grid import Mask, Placed, Values, gaps, repeats
+from data_provider.reader.grid import Mask, Placed, Values, gaps, place, repeats
 from data_provider.reader.labels import FEW_REPEATS, SAMPLED_COLUMNS
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import WAY_OUT
@@ -20,9 +20,10 @@ ANOTHER_KIND = 0.25  # of a later file's rows, which repeat a step as training's
 
 
 def check_rows(
-    sheet: Sheet, values: Values, time: Time, placed: Placed, series: Integers, grid: GridFormat
+    sheet: Sheet, values: Values, time: Time, series: Integers, grid: GridFormat
 ) -> None:
     """Ask for `--repeats` and `--absent` where the file does not settle them."""
+    placed = place(sheet, time, series, grid)
     found, rows = gaps(time, placed, series), len(values)
     if found.lengths.max(initial=0) > MOST_EMPTY * rows:
         raise sheet.refusal(
@@ -72,10 +73,9 @@ def check_rows(
         raise sheet.refusal(" Also, ".join(questions), where)
 
 
-def check_fit(
-    sheet: Sheet, values: Values, time: Time, placed: Placed, series: Integers, grid: GridFormat
-) -> None:
+def check_fit(sheet: Sheet, values: Values, time: Time, series: Integers, grid: GridFormat) -> None:
     """A later file is read as training's was, unless it is plainly another kind of file."""
+    placed = place(sheet, time, series, grid)
     if grid.absent != "zero" and _has_stray_date(placed, newest_only=True):
         gap = gaps(time, placed, series).longest
         raise sheet.refusal(

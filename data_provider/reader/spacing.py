@@ -8,7 +8,7 @@ import pandas as pd
 
 from data_provider.calendars import DAY, HOUR, Integers, Ticks, microseconds
 from data_provider.errors import InputError
-from data_provider.reader.file_format import FileOptions, GridFormat
+from data_provider.reader.file_format import GRID_OPTIONS, FileOptions, GridFormat
 from data_provider.reader.grid import grid_stamps
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import WAY_OUT
@@ -29,7 +29,7 @@ def find_grid(
     trained: GridFormat | None,
 ) -> GridFormat:
     """`time` is None for a series by row number. `trained` stands where the flags are silent."""
-    said = {name: getattr(options, name) for name in ("timezone", "absent", "repeats", "resample")}
+    said = {name: getattr(options, name) for name in GRID_OPTIONS}
     grid = replace(trained or GridFormat(), **{name: v for name, v in said.items() if v})
     if time is None or not time.is_dated:
         if flags := [name for name in ("resample", "timezone") if said[name]]:
@@ -87,7 +87,9 @@ def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> G
     by_the_wall = steps.needs_the_wall(own)
     if time.offsets is not None and HOUR < own.length < DAY and not getattr(own, "open", ()):
         # Steps of several hours may be even by either clock.
-        kinds = [len(np.unique(np.diff(np.unique(s)))) for s in (time.values, time.instants)]
+        kinds = [
+            s.drop_duplicates().sort_values().diff().nunique() for s in (time.values, time.instants)
+        ]
         by_the_wall = kinds[0] < kinds[1] or not grid.utc_offsets
     grid = replace(grid, by_the_wall=by_the_wall)
     if not by_the_wall and time.offsets is not None:
@@ -103,11 +105,8 @@ def _resampled(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> 
         calendar = replace(calendar, phase=-offset % calendar.length)
     assert calendar
     own = steps.find_calendar(wall, series)
-    own = (
-        own
-        if own and steps.fill(own, wall) >= steps.MOST and len(steps.distinct(wall)) >= SURELY_EVEN
-        else None
-    )
+    if own and (steps.fill(own, wall) < steps.MOST or len(steps.distinct(wall)) < SURELY_EVEN):
+        own = None
     if own and not steps.needs_the_wall(own):
         own = steps.at_phase(own, time.instants.to_numpy("datetime64[us]"))
     if own and own.length > (1 + SAME_STEP) * calendar.length:

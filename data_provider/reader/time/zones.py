@@ -1,11 +1,14 @@
 """Stamps in the time zone that the user names."""
 
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from data_provider.calendars import Integers
+from data_provider.reader.file_format import GridFormat
+from data_provider.reader.sheet import Sheet
 from data_provider.reader.time.stamps import Time
 
 
@@ -25,7 +28,17 @@ def in_zone(time: Time, name: str | None, series: Integers) -> Time:
     return time._replace(offsets=starts - instants, zone=zone)
 
 
-def is_lost(time: Time) -> pd.Series:
-    """Whether a stamp lies in the hour that its zone skips."""
-    starts = time.values - time.lag
-    return starts.dt.tz_localize(time.zone, np.ones(len(starts), dtype=bool), "NaT").isna()
+def check_local(sheet: Sheet, time: Time, grid: GridFormat, has_value: Any) -> None:
+    """A value in the hour that the zone skips shows that the stamps are not local."""
+    if not grid.timezone or grid.by_the_wall:
+        return
+    starts = (time.values - time.lag).dt.tz_localize(
+        time.zone, np.ones(len(has_value), bool), "NaT"
+    )
+    if (is_lost := starts.isna() & has_value).any():
+        raise sheet.refusal(
+            f"{time.values[is_lost].iloc[0]} is no time in {grid.timezone}, where the clock skips "
+            "that hour. If the stamps are not local, write their UTC offset after them, or leave "
+            "out --timezone.",
+            is_lost,
+        )

@@ -43,6 +43,19 @@ def test_zeros_fill_every_series_and_one_that_a_later_file_lacks():
     same(later, wide[-len(later) :])
 
 
+def test_a_column_that_a_later_file_lacks_is_not_filled_with_zeros():
+    rows = pd.concat([sales(3).assign(item=item, paid=2.5, lost=0.5) for item in "ab"])
+    trained = read(text(rows), absent="zero")
+    with pytest.raises(InputError, match="no channel a_lost, b_lost"):
+        read(text(rows.drop(columns="lost")), trained=trained)
+
+
+def test_a_benchmarks_file_is_resampled_if_that_is_asked_for(real_data):
+    content = (real_data / "ETT-small/ETTh1.csv").read_bytes()
+    trained = read(content, resample="1D", repeats="mean")
+    assert len(trained) == len(read(content, trained=trained)) == 725
+
+
 def test_rows_of_one_day_that_could_be_separate_sales_are_asked_about():
     rows = pd.DataFrame({"date": DAYS, "amount": 100 + np.arange(420) % 11})
     saturdays = rows[rows.date.dt.day_of_week == 5].assign(amount=50)
