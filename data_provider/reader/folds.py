@@ -68,6 +68,8 @@ def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) ->
     if is_said and not is_time:
         steps = times or [n for n in others if n not in (*labels, *dated) and not SUMMARY.match(n)]
         part, times = "step", {name: i for i, name in enumerate(steps, start=1)}
+        if not times:
+            raise sheet.refusal(f"--time_column {HEADER} needs columns of numbers, and finds none.")
     if is_said or (is_time and is_timeless and name_lines(labels)):
         kept = labels or [name for name in others[:1] if name not in times]
         return _fold(part if part in ("date", "year") else "step", times, kept)

@@ -34,7 +34,7 @@ def find_grid(
     if time is None or not time.is_dated:
         if flags := [name for name in ("resample", "timezone") if said[name]]:
             raise sheet.refusal(f"--{flags[0]} needs dates. Name their column with --time_column.")
-        grid = replace(grid, calendar=None)
+        grid = GridFormat(count_step=grid.count_step, absent=grid.absent, repeats=grid.repeats)
         return replace(grid, count_step=None) if time is None else _of_count(sheet, time, grid)
 
     offsets = _utc_offsets(time)

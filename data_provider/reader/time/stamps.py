@@ -60,7 +60,8 @@ def timed_rows(sheet: Sheet, form: TimeFormat) -> Sheet:
 
 @once
 def _filled(sheet: Sheet, name: str) -> Sheet:
-    if not (lacks := sheet.frame[name].isna()).any():
+    column = sheet.frame[name]
+    if not (lacks := ~(column.abs() < np.inf) if column.dtype == float else column.isna()).any():
         return sheet
     cells = sheet.frame[lacks].drop(columns=saved_indices(sheet))
     is_filled = (cells.notna() & ~cells.isin(MISSING)).any(axis="columns")

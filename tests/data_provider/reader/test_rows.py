@@ -154,6 +154,11 @@ def test_a_receipts_number_is_not_added_up(tills):
     assert read(text(rows), resample="1D", repeats="sum", absent="zero").columns == ("amount",)
 
 
+def test_a_later_file_without_dates_is_not_resampled(frame):
+    trained = read(text(frame), resample="1D", repeats="mean", timezone="UTC")
+    assert read(text(frame.assign(when=frame.index / 2)), trained=trained).time.calendar is None
+
+
 def test_a_mistyped_year_does_not_move_the_forecast():
     rows = pd.DataFrame({"date": DAYS, "heat": 20 + np.sin(np.arange(420))})
     rows.loc[200, "date"] += pd.DateOffset(years=10)
