@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 
 SECOND = 10**6  # lengths of time are in microseconds
 HOUR, DAY = 3_600 * SECOND, 86_400 * SECOND
+MONTH = round(30.44 * DAY)  # on average
 UNITS = {"D": DAY, "h": HOUR, "min": 60 * SECOND, "s": SECOND, "ms": 1_000, "us": 1}
 WEEKDAYS = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")  # from 1970-01-01
 BUSINESS_DAYS = ((0, 2), (4, 7))
@@ -60,9 +61,10 @@ class Ticks:
         return (places * self.length + self.phase).astype("datetime64[us]")
 
     def is_closed(self, stamps: Stamps) -> NDArray[np.bool_]:
-        return microseconds(self.stamps(self.places(stamps))) - microseconds(stamps) > (
-            self.length // 2
-        )
+        if not self.open:
+            return np.zeros(len(stamps), dtype=bool)
+        waits = microseconds(self.stamps(self.places(stamps))) - microseconds(stamps)
+        return waits > self.length // 2
 
     def clock(self, stamps: Stamps) -> Integers:
         """As `places`, but the same at any phase. The margin is for a stamp that comes early."""
@@ -124,7 +126,7 @@ class Months:
 
     @property
     def length(self) -> int:
-        return round(30.44 * DAY) * self.months // len(self.days)
+        return MONTH * self.months // len(self.days)
 
     def places(self, stamps: Stamps) -> Integers:
         ends = np.array([stamps.min(), stamps.max()]).astype("datetime64[M]").astype(np.int64)

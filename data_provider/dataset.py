@@ -89,10 +89,11 @@ class Dataset:
 
     def clock_shifts(self, rows: slice) -> NDArray[np.int64] | None:
         """The steps by which the clock has been put forward. None if it is never changed."""
-        offsets, clock = self.table.time.offsets, self.clock(rows)
-        if offsets is None or clock is None or (offsets[rows] == offsets[rows][0]).all():
+        offsets = self.table.time.offsets
+        if offsets is None or (offsets[rows] == offsets[rows][0]).all():
             return None
-        return clock - clock[0] - np.arange(len(clock))
+        clock = self.clock(rows)
+        return None if clock is None else clock - clock[0] - np.arange(len(clock))
 
     @cached_property
     def filled(self) -> NDArray[np.float64]:

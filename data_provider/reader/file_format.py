@@ -107,6 +107,11 @@ class GridFormat:
     resample: str | None = None
     recorded: Calendar | None = None  # of the rows before resampling, if they have one
 
+    @property
+    def has_steps(self) -> bool:
+        """Otherwise the series goes by row number."""
+        return bool(self.calendar or self.count_step)
+
 
 @dataclass(frozen=True)
 class FileFormat:

@@ -106,7 +106,8 @@ def unfolded(sheet: Sheet, fold: Fold | None) -> Sheet:
     if fold.part in ("month", "quarter"):
         rows = rows.rename(columns={fold.kept[-1]: "year"})
     notes = [f"the columns {names[0]} to {names[-1]} were read as times"]
-    if unused := [name for name in frame.columns if name not in {*names, *fold.kept}]:
+    used = {*names, *fold.kept}
+    if unused := [name for name in frame.columns if name not in used]:
         notes.append(f"left out, as neither a time nor a label: {listing(unused)}")
     origin = frame.index, names
     return Sheet(sheet.name, rows, (*sheet.notes, *notes), index=time, unfolded_from=origin)

@@ -41,7 +41,7 @@ def grid_stamps(time: Time, grid: GridFormat) -> Stamps:
 def place(sheet: Sheet, time: Time | None, series: Integers, grid: GridFormat) -> Placed:
     """`series` has the number of each row's series."""
     is_kept = np.ones(len(series), dtype=bool)
-    if time is None or not (grid.calendar or grid.count_step):
+    if time is None or not grid.has_steps:
         return Placed(_by_row(sheet, time, series), is_kept)
     if not (calendar := grid.calendar):
         counts, places = np.unique(time.values.to_numpy(np.float64), return_inverse=True)
@@ -59,7 +59,7 @@ def place(sheet: Sheet, time: Time | None, series: Integers, grid: GridFormat) -
 
 def timeline(time: Time | None, placed: Placed, grid: GridFormat) -> Timeline:
     slots, steps = placed.slots[placed.is_kept], np.arange(placed.length)
-    if time is None or not (grid.calendar or grid.count_step):
+    if time is None or not grid.has_steps:
         return Timeline("row", steps)
     if not grid.calendar:
         points, step = np.linspace(time.values.min(), time.values.max(), len(steps), retstep=True)
@@ -146,7 +146,7 @@ def grid_notes(
 ) -> list[str]:
     """What `fill` does to these rows."""
     notes = []
-    if time is not None and (grid.calendar or grid.count_step):
+    if time is not None and grid.has_steps:
         if len((found := gaps(time, placed, series)).lengths):
             kind = "row(s) of zeros" if grid.absent == "zero" else "empty row(s)"
             count = f"{found.lengths.sum():,} {kind} were added for {len(found.lengths):,} gap(s)"
@@ -181,8 +181,10 @@ def _calendar_notes(time: Time, placed: Placed, grid: GridFormat) -> list[str]:
             f"{closed.sum():,} row(s) were left out, as the model's calendar has no such step, "
             f"first {time.values[closed].min()}"
         )
+    if grid.resample:
+        return notes
     moved = np.abs(grid.calendar.stamps(placed.first + placed.slots) - grid_stamps(time, grid))
-    if not grid.resample and (moved := moved[placed.is_kept]).any():
+    if (moved := moved[placed.is_kept]).any():
         most = pd.Timedelta(moved.max()).round("ms").to_pytimedelta()
         notes.append(
             f"{np.count_nonzero(moved):,} stamp(s) were moved to the nearest step, by up to {most}"

@@ -48,7 +48,7 @@ def check_rows(
         where = pd.Series(separate, sheet.frame.index)
         questions.append(
             f"{separate.sum():,} row(s) share their time step with another. Add --repeats sum if "
-            f"they are separate amounts, or --repeats mean or --repeats last if they are readings. "
+            "they are separate amounts, or --repeats mean or --repeats last if they are readings. "
             f"{WAY_OUT} If one has the time of day, name it after the date in --time_column."
         )
     may_be_zero = are_sales or grid.repeats == "sum" or bool(questions)

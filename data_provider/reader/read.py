@@ -104,7 +104,8 @@ def _with_idle_series(table: Table) -> Table:
     if not (found and idle):
         return table
     note = f"there is no row of {listing(idle)}, so all its values are zero"
-    if unknown := [name for name in table.columns if name not in found]:
+    known = set(found)
+    if unknown := [name for name in table.columns if name not in known]:
         note += f". The model does not know {listing(unknown)}"
     names, values = (*table.columns, *idle), np.pad(table.values, ((0, 0), (0, len(idle))))
     return replace(table, columns=names, file_order=names, values=values).noting(note)

@@ -68,7 +68,6 @@ def _of_count(sheet: Sheet, time: Time, grid: GridFormat) -> GridFormat:
 
 def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> GridFormat:
     wall = time.values.to_numpy("datetime64[us]")
-    own = steps.find_calendar(wall, series)
     if grid.resample:
         calendar = steps.period_calendar(grid.resample)
         if isinstance(calendar, Ticks):
@@ -77,6 +76,7 @@ def _of_dates(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) -> G
             )
         grid = replace(grid, calendar=calendar, by_the_wall=steps.needs_the_wall(calendar))
         return _resampled(sheet, time, series, grid)
+    own = steps.find_calendar(wall, series)
     if own is None and time.values.nunique() == 1:
         raise sheet.refusal(f"all rows have the same time in column {time.name!r}. {WAY_OUT}")
     if own is None:

@@ -105,7 +105,8 @@ def find_ids(
         if _may_part(sheet, name, numbers.drop(columns=name, errors="ignore"), time):
             raise _question(sheet, name)
     if time is not None:  # no label, but the time starts again
-        stretches = (time.instants.diff() < time.instants.diff().abs() * 0).cumsum()
+        steps = time.instants.diff()
+        stretches = (steps < steps.abs() * 0).cumsum()  # a zero of dates or of counts
         if 0 < stretches.max() < len(frame) / LEAST_ROWS and _interleave(stretches, time):
             order = np.argsort(time.instants.to_numpy(), kind="stable")
             if _values_follow(stretches.iloc[order], numbers.iloc[order]):

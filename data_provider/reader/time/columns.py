@@ -118,7 +118,8 @@ def _day_columns(sheet: Sheet, options: FileOptions) -> Parts:
     if dated:
         return [("date", _likeliest(dated, sheet, options))]
     # These are read to say what is wrong with them, or in the user's format.
-    texts = {name: cell for name, cell in sheet.texts.items() if name not in _clocks(sheet)}
+    clocks = set(_clocks(sheet))
+    texts = {name: cell for name, cell in sheet.texts.items() if name not in clocks}
     dated = [name for name, cell in texts.items() if dates.DATE_LIKE.match(cell)]
     dated += filter(TIME_NAME.fullmatch, sheet.texts)
     if options.date_format:
@@ -259,10 +260,10 @@ def _holds_numbered_dates(name: str, sheet: Sheet, options: FileOptions) -> bool
     start = sheet.frame[name].dropna().iloc[:SAMPLE]
     if start.empty or not (form := dates.number_format(start)):
         return False
-    steps = start.astype(float).diff()
     if form not in dates.UNIX:
         is_telling = start.min() > 1e7 or (start % 1).nunique() > 3  # 20240131, or times of day
         return bool(is_named or (is_telling and start.nunique() > 1))
     # Any large measurement could pass for Unix time, so that takes a name, and some order.
+    steps = start.astype(float).diff()
     is_ordered = min((steps > 0).mean(), (steps < 0).mean()) < 0.1
     return bool(is_named and (is_ordered or TIME_NAME.fullmatch(name)))

@@ -12,6 +12,7 @@ from data_provider.calendars import (
     DAY,
     HOUR,
     LAST,
+    MONTH,
     SECOND,
     UNITS,
     Calendar,
@@ -23,7 +24,6 @@ from data_provider.calendars import (
 )
 from data_provider.offsets import parse_offset
 
-MONTH = round(30.44 * DAY)
 MOST = 0.9  # of the stamps or steps have to keep to a calendar. The rest may stray.
 JITTER = 0.25  # of a step
 LUCK = 0.02  # the chance that a slot which is taken for closed was only missed every time
@@ -94,7 +94,7 @@ def needs_the_wall(calendar: Calendar) -> bool:
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
-    """As `np.unique`, whose hashing takes ten times as long on millions of stamps."""
+    """As `np.unique`, whose hashing is slower on millions of stamps."""
     values = np.sort(values)
     return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
 
