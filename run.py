@@ -1,4 +1,4 @@
-from exp.cli import main
+from exp.cli.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

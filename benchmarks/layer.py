@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.measure import median_seconds, print_header, print_row, product_rate
-from exp.device import make_repeatable
+from exp.training.device import make_repeatable
 from graphmixer import HierarchicalGraphMixer
 
 SHAPES = [  # B, C, N, D

@@ -16,11 +16,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measure import RUN, Process, print_header, print_row, product_rate, run
 from data_provider.download import fetch
+from data_provider.reader.file_format import FileOptions
 from data_provider.registry import BENCHMARKS
 from exp.config.flags import parse_flags
+from exp.config.options import DataOptions
 from exp.config.resolve import resolve
-from exp.data import complete, make_dataset, read_table
-from exp.exp_basic import Exp_Basic
+from exp.runner import experiment
+from exp.training.data import read_panel
 
 CASES = {
     "DLinear": "ETTh1 --model DLinear",
@@ -99,15 +101,13 @@ def task_flags(data: str) -> list[str]:
 def operations(flags: Sequence[str]) -> int:
     """In the matrix products of one epoch, with its validation."""
     config = resolve(parse_flags([*flags, "--no_use_gpu"]))
-    data = make_dataset(config, read_table(config))
-    exp = Exp_Basic(complete(config, data), data)
+    exp = experiment(config, read_panel(config.only(DataOptions), config.only(FileOptions)))
+    train, validation = exp.network.windows(exp.data, "train"), exp.network.windows(exp.data, "val")
     with FlopCounterMode(display=False) as counter:
-        forecast, _ = exp.forecast(exp.validation.batch(torch.arange(2)))
+        forecast, _ = exp.network.forecast(validation.batch(torch.arange(2)))
         forward = counter.get_total_flops()
         forecast.sum().backward()
-    return (
-        len(exp.windows("train")) * counter.get_total_flops() + len(exp.validation) * forward
-    ) // 2
+    return (len(train) * counter.get_total_flops() + len(validation) * forward) // 2
 
 
 def mse(process: Process) -> str:

@@ -12,10 +12,10 @@ from collections import Counter
 from pathlib import Path
 
 from data_provider.errors import InputError
+from exp.config.checkout import checkout_models
 from exp.config.flags import parse_flags
 from exp.config.resolve import gather, resolve
-from exp.sources import ROOT
-from exp.tslib.checkout import checkout_models
+from exp.config.sources import ROOT
 
 # Stands in for the interpreter, so that a script prints its command lines and runs none.
 ECHO = 'python() { printf "%q " "$@" >&3; echo >&3; }; exec 3>&1 1>&2\n'

@@ -1,1 +1,1 @@
-"""From a file to a clean table, to scaled splits, to batches of windows."""
+"""From a file to a clean panel, to scaled splits, to batches of windows."""

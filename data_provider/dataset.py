@@ -1,103 +1,122 @@
-"""A table with its split, its scaler and its calendar: all that an experiment reads."""
+"""A panel with its split and its scaling: all that a model is fitted and tested on."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.calendars import Calendar, Stamps
+from data_provider.calendars import Calendar, Integers
+from data_provider.outliers import ranges
+from data_provider.panel import Panel, Values
 from data_provider.scaler import Scaler
 from data_provider.splits import Borders
-from data_provider.table import Table
 
 
 @dataclass(frozen=True)
 class Dataset:
-    table: Table
-    borders: Borders
-    scaler: Scaler
-    calendar: Calendar | None  # None for a model that goes by row number
+    panel: Panel
+    cutoffs: Integers  # [3, S]: the rows of each series at which train, validation and test end
+    scaler: Scaler  # [S, C]
+    is_plain: bool = True  # one series, with room for whole windows in every part
 
     @classmethod
-    def fit(cls, table: Table, borders: Borders) -> Self:
+    def fit(cls, panel: Panel, cutoffs: Integers, *, is_plain: bool = True) -> Self:
         """Whatever is fitted is fitted on the train rows."""
-        return cls(table, borders, Scaler.fit(table.values[: borders.train]), table.time.calendar)
+        return cls(panel, cutoffs, _scaler(panel, cutoffs[0]), is_plain)
 
     def whole(self) -> Self:
         """For a refit on all rows: there is no test part, and the newest rows validate."""
-        rows, held_out = len(self.table), self.borders.val - self.borders.train
-        borders = Borders(rows - held_out, rows, rows)
-        return replace(self, borders=borders, scaler=Scaler.fit(self.table.values))
+        rows, held_out = self.panel.series.lengths, self.cutoffs[1] - self.cutoffs[0]
+        cutoffs = np.stack([rows - held_out, rows, rows])
+        return replace(self, cutoffs=cutoffs, scaler=_scaler(self.panel, rows))
 
-    def continued(self, rows: slice, ahead: int) -> Self:
-        """`rows`, as inputs, and then `ahead` rows whose values are still to come."""
-        values = np.pad(self.table.values[rows], ((0, ahead), (0, 0)), constant_values=np.nan)
-        if np.isnan(values[0]).any():
-            values[0] = self.filled[rows][0]
-        table = replace(self.table, values=values, time=self.table.time.continued(rows, ahead))
-        return replace(self, table=table)
+    def longest(self) -> Self:
+        """The longest series alone, for what needs unbroken rows."""
+        series = self.panel.series
+        if len(series) == 1:
+            return self
+        chosen = np.arange(len(series)) == series.lengths.argmax()
+        return type(self)(self.panel.take(chosen), self.cutoffs[:, chosen], self.scaler[chosen])
+
+    @property
+    def borders(self) -> Borders:
+        """Of one series. Of several, their sums."""
+        return Borders(*self.cutoffs.sum(axis=1).tolist())
+
+    @property
+    def calendar(self) -> Calendar | None:
+        return self.panel.schema.calendar
+
+    @property
+    def targets(self) -> slice:
+        return self.panel.schema.target_channels
 
     def describe(self) -> dict[str, Any]:
         """What identifies this data, as checkpoints and results store it."""
-        is_same = np.fmin.reduce(self.table.values) == np.fmax.reduce(self.table.values)
+        panel, (low, high) = self.panel, ranges(self.panel)
+        is_same = np.fmin.reduce(low) == np.fmax.reduce(high)
         return {
-            "name": self.table.name,
-            "checksum": self.table.checksum,
-            "rows": len(self.table),
+            "name": panel.name,
+            "checksum": panel.checksum,
+            "rows": len(panel),
+            "series": len(panel.series),
             "missing": self.missing,
             "borders": list(self.borders),
             "time_step": self.calendar and self.calendar.time_step(),
             "calendar": self.calendar and asdict(self.calendar),
-            "utc": self.table.time.in_utc,
-            "last_stamp": str(self.table.time.points[-1]) if self.calendar else None,
-            "columns": list(self.table.columns),
-            "constant": [
-                name for name, same in zip(self.table.columns, is_same, strict=True) if same
-            ],
+            "utc": panel.time.in_utc,
+            "last_stamp": str(panel.time.points[-1]) if self.calendar else None,
+            "columns": list(panel.columns),
+            "constant": [name for name, same in zip(panel.columns, is_same, strict=True) if same],
         }
 
     @cached_property
     def missing(self) -> int:
-        return int(np.isnan(self.table.values).sum())
+        return int(np.isnan(self.panel.values).sum())
 
-    def scaled(self, rows: slice) -> NDArray[np.float32]:
+    def scaled(self, rows: slice = slice(None)) -> NDArray[np.float32]:
         """`[rows, C]`, as inputs: a missing value is the last one before it, or else the mean."""
-        return self.scaler.transform(self.filled[rows])
+        return self._scale(self._filled, rows)
 
-    def truth(self, rows: slice) -> NDArray[np.float32] | None:
+    def truth(self, rows: slice = slice(None)) -> NDArray[np.float32] | None:
         """`[rows, C]`, as targets: a missing value is NaN. None if these rows lack no value."""
-        values = self.table.values[rows]
-        return self.scaler.transform(values) if self.missing and np.isnan(values).any() else None
-
-    def scored_starts(self, rows: slice, L: int, H: int, targets: slice) -> NDArray[np.intp]:
-        """The windows within `rows` that have a target, by their first row among those."""
-        values = self.table.values[rows, targets][L:]
-        if not self.missing:
-            return np.arange(len(values) - H + 1)
-        so_far = np.append(0, (~np.isnan(values).all(axis=1)).cumsum())
-        return np.flatnonzero(so_far[H:] > so_far[:-H])
-
-    def stamps(self, rows: slice) -> Stamps | None:
-        """By the local clock."""
-        return self.table.time.local[rows] if self.calendar else None
-
-    def clock(self, rows: slice) -> NDArray[np.int64] | None:
-        return self.calendar.clock(self.table.time.local[rows]) if self.calendar else None
-
-    def clock_shifts(self, rows: slice) -> NDArray[np.int64] | None:
-        """The steps by which the clock has been put forward. None if it is never changed."""
-        offsets = self.table.time.offsets
-        if offsets is None or (offsets[rows] == offsets[rows][0]).all():
-            return None
-        clock = self.clock(rows)
-        return None if clock is None else clock - clock[0] - np.arange(len(clock))
+        lacks_some = self.missing and np.isnan(self.panel.values[rows]).any()
+        return self._scale(self.panel.values, rows) if lacks_some else None
 
     @cached_property
-    def filled(self) -> NDArray[np.float64]:
-        if not self.missing:
-            return self.table.values
-        filled = pd.DataFrame(self.table.values, copy=False).ffill().to_numpy()
-        return np.where(np.isnan(filled), self.scaler.mean, filled)
+    def known(self) -> NDArray[np.float32]:
+        """`[rows, known]`. A missing number is the one before it, and a missing text the usual one."""
+        schema, known = self.panel.schema, self.panel.known
+        is_text = np.array(schema.levels(schema.known), dtype=bool)
+        known = np.where(is_text & np.isnan(known), 0, known)
+        means = np.ma.masked_invalid(known).mean(axis=0).filled(0) if known.size else 0.0
+        return self.panel.filled(known, means).astype(np.float32)
+
+    def clock(self) -> Integers | None:
+        """For each step of the timeline."""
+        return self.panel.time.clock(self.calendar) if self.panel.schema.has_clock else None
+
+    @cached_property
+    def _filled(self) -> Values:
+        panel = self.panel
+        return panel.filled(panel.values, self.scaler.mean) if self.missing else panel.values
+
+    def _scale(self, values: Values, rows: slice) -> NDArray[np.float32]:
+        if len(series := self.panel.series) == 1:
+            return self.scaler.transform(values[rows])
+        by_row = Scaler(series.spread(self.scaler.mean), series.spread(self.scaler.scale))
+        return by_row.transform(values)[rows]
+
+
+def _scaler(panel: Panel, ends: Integers) -> Scaler:
+    learned = panel.cut(0, ends)
+    if len(panel.series) > 1:
+        return Scaler.fit_each(learned.values, learned.series)
+    rows = learned.values
+    if (is_late := (~np.isnan(rows)).sum(axis=0) < 2).any():  # then its later rows have to tell
+        rows = np.where(
+            is_late | (np.arange(len(panel)) < len(rows))[:, None], panel.values, np.nan
+        )
+    return Scaler.fit(rows)[None]

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from data_provider.errors import InputError
+from data_provider.log import log
 from data_provider.registry import BENCHMARKS, REPOSITORY, REVISION, Benchmark
 from data_provider.scratch import scratch_folder
 
@@ -68,7 +69,9 @@ def fetch(benchmark: Benchmark, root_path: str | None = None) -> Path:
                 f"{path} is damaged or edited: its checksum is not that of {benchmark.name}. "
                 f"Delete it to download it again, or accept it with --root_path {path.parent}."
             )
-        print(f"Note: {path} is not the published {benchmark.name}, so errors may not compare.")
+        log.warning(
+            f"Note: {path} is not the published {benchmark.name}, so errors may not compare."
+        )
     return path
 
 
@@ -77,7 +80,7 @@ def _download(benchmark: Benchmark, path: Path) -> Path:
 
     if os.path.lexists(path):  # such as a link to a disk that is not mounted
         raise InputError(f"{path} is in the way. Move or delete it to download {benchmark.name}.")
-    print(f"Downloading {benchmark.name} from {REPOSITORY} to {path}")
+    log.info(f"Downloading {benchmark.name} from {REPOSITORY} to {path}")
     path.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(path.parent, ".download-") as staging:
         try:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_provider.errors import InputError, did_you_mean, listing
+from data_provider.names import Edge
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.sources import open_source
 from data_provider.spreadsheet import from_text
 
-Edge = tuple[int, int, float]  # target, source, weight
 FORMAT = "It needs the columns target and source, and may have weight."
 
 

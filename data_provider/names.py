@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+Edge = tuple[int, int, float]  # of a graph between named channels: target, source, weight
+
 
 def match(wanted: Iterable[str], names: Iterable[str]) -> tuple[list[str], list[str]]:
     """Those of `names` that are `wanted`, in any letter case, and the wanted ones that are not."""
@@ -15,3 +17,8 @@ def split_names(words: Sequence[str], names: Iterable[str]) -> Sequence[str]:
     """One word that is none of `names` may be a list with commas."""
     is_list = len(words) == 1 and match(words, names)[1]
     return [name.strip() for name in words[0].split(",")] if is_list else words
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing in it that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,5 +1,11 @@
 """Names in a CSV file stay text: a leading apostrophe keeps a spreadsheet from running one."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -9,3 +15,14 @@ def as_text(name: str) -> str:
 
 def from_text(cell: str) -> str:
     return cell.removeprefix("'")
+
+
+def write_csv(frame: "pd.DataFrame", path: Path | BinaryIO, *, header: bool = True) -> None:
+    """Its names and its cells of text stay text."""
+    frame = frame.copy(deep=False)
+    for name in (name for name, kind in frame.dtypes.items() if kind.kind in "OU"):
+        codes, cells = frame[name].factorize(use_na_sentinel=False)
+        frame[name] = cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)[
+            codes
+        ]
+    frame.rename(columns=as_text).to_csv(path, index=False, header=header, float_format="%.12g")

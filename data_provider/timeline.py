@@ -1,4 +1,4 @@
-"""The time of a table's rows, and of the rows that would follow."""
+"""The time of a panel's steps, and of those that would follow."""
 
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from data_provider.calendars import Calendar, Stamps
+from data_provider.calendars import Calendar, Integers, Stamps
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class Timeline:
     def continued(self, rows: slice, ahead: int = 0) -> Self:
         """`rows`, and `ahead` more steps."""
         kept, steps = self.points[rows], np.arange(1, ahead + 1)
+        if not ahead:
+            offsets = None if self.offsets is None else self.offsets[rows]
+            return replace(self, points=kept, offsets=offsets)
         if self.calendar:
             later = self.calendar.stamps(self.calendar.places(kept[-1:]) + steps)
         else:
@@ -42,6 +45,19 @@ class Timeline:
             if self.zone:
                 offsets[len(kept) :] = self._shown(later).tz_localize(None) - later
         return replace(self, points=np.concatenate([kept, later]), offsets=offsets)
+
+    def clock(self, calendar: Calendar | None) -> Integers:
+        """The steps of a model's `calendar` since 1970, or else those of a count since 0."""
+        if calendar:
+            return calendar.clock(self.local)
+        return round(self.points[0] / self.count_step) + np.arange(len(self))
+
+    def step_of(self, other: "Timeline") -> int:
+        """The step of this timeline at which `other` starts."""
+        firsts = np.array([self.points[0], other.points[0]])
+        if self.calendar:
+            return int(np.diff(self.calendar.places(firsts))[0])
+        return round(np.diff(firsts)[0] / self.count_step)
 
     def index(self) -> pd.Index:
         """As the file would write it."""

@@ -1,180 +1,114 @@
-"""What any experiment has: a config, data, a device and a model that it knows how to call."""
+"""What both tasks do: set up the data, fit a model, and test it. Nothing here touches a file."""
 
-import inspect
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
-import torch
-from torch import Tensor, nn
-from torch.nn.modules.module import register_module_forward_hook
-from tqdm import tqdm
-
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
+from data_provider.known import recoded, with_holidays
+from data_provider.origins import Origins
+from data_provider.outliers import without_outliers
+from data_provider.panel import Panel
 from data_provider.splits import Part
-from data_provider.windows import Batch, Windows
-from exp.config.model_view import ModelConfigs
-from exp.config.options import OPTIONS, TRAINING, Config
-from exp.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
-from exp.sources import code_version
-from exp.training import team
-from exp.tslib.bridge import checkout_errors, loader_options
-from exp.tslib.importer import checkout_model
-from layers.ChannelGraph import ChannelGraph
-from models import model_class
-
-# In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
-CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
+from exp.config.options import Config, DataOptions
+from exp.config.resolve import with_label_len
+from exp.config.sources import ModelSource, code_version
+from exp.evaluation import protocol
+from exp.forecast.fit import calibrated, fit, refit
+from exp.forecast.matching import on_the_clock
+from exp.forecast.predictor import Predictor
+from exp.training.auto.complete import complete
+from exp.training.auto.lookback import choose_lookback
+from exp.training.data import with_roles
+from exp.training.network import Network
+from exp.training.trainer import Resumable, validate
 
 
 class Exp_Basic:
-    def __init__(self, config: Config, data: Dataset, *, verbose: bool = True) -> None:
-        self.config, self.data, self.verbose = config, data, verbose
-        self.device, self.targets = choose_device(config), config.targets
-        self.precision = "fp32"  # of training
+    """A task says how the rows are split, and which cycle a model has unless it is told."""
 
-        if config.threads:
-            torch.set_num_threads(config.threads)
-        reset_peak_memory(self.device)
-        self._configs = ModelConfigs(
-            config, device=self.device, **loader_options(config, data.table)
-        )
-        self.model = self._build_model().to(self.device)
-        self.parameters = [p for p in self.model.parameters() if p.requires_grad]
-        # A model that is fitted in closed form has parameters too, though none is trained.
-        self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
-        # Its promise that the runner's shortcuts are safe. docs/architecture.md lists them.
-        self.is_streamlined = getattr(self.model, "streamlined", False)
-        self._takes_clock = "clock" in inspect.signature(self.model.forward).parameters
-        if self._takes_clock and config.cycle and not data.calendar:
+    def __init__(self, config: Config, panel: Panel, trained: Predictor | None = None) -> None:
+        """With `trained`, the experiment only tests that model, on its channels and its scale."""
+        self.config = config
+        if trained:
+            self.network, self.data = trained.network, self._as_trained(trained, panel)
+            return
+        self.needed = [*(config.columns or ()), *(config.target or ())]
+        chosen = with_roles(panel, config.only(DataOptions), config.holidays, self.needed)
+        if config.enc_in not in (None, len(chosen.columns), len(panel.columns)):
             raise InputError(
-                f"--cycle {config.cycle} needs dates to tell the phase, and {data.table.name} has "
-                "none. Add a time column, or use --cycle 0."
+                f"--enc_in is {config.enc_in}, but {panel.name} has {len(panel.columns)} channels. "
+                "Leave it out: it is taken from the file."
             )
+        self.needed += chosen.schema.targets if config.features != "M" else ()
+        if "seq_len" in config.auto:
+            lookback = choose_lookback(chosen, config.pred_len, config.cycle)
+            self.config = with_label_len(replace(config, seq_len=lookback, auto=config.auto - {"seq_len"}))
+        self.data = self.split(chosen, may_drop=True)
+        self._check_targets()
+        self.config = complete(self.config, self.training_data, self.usual_cycle())
 
-    def _build_model(self) -> nn.Module:
-        config = self.config
-        try:
-            with checkout_errors(config):
-                build = checkout_model(config) if config.model_dir else model_class(config.model)
-                make_repeatable(config.seed, self.device)  # after the import, which may draw
-                return build(self._configs).float()
-        except InputError:
-            raise
-        except ValueError as error:  # a model's way to refuse its options
-            raise InputError(f"{config.model}: {error}") from error
+    def split(self, panel: Panel, *, may_drop: bool) -> Dataset:
+        """It `may_drop` channels that cannot be learned or validated."""
+        raise NotImplementedError
+
+    def usual_cycle(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def training_data(self) -> Dataset:
+        return self.data
+
+    @cached_property
+    def without_outliers(self) -> Dataset:
+        """For all that is no part of a test's protocol. Its scale is the one that was trained on."""
+        panel = without_outliers(self.data.panel)
+        return self.data if panel is self.data.panel else replace(self.data, panel=panel)
+
+    @cached_property
+    def network(self) -> Network:
+        return Network(self.config, self.data.panel.schema, self.data.panel.path)
 
     @cached_property
     def code(self) -> str:
-        return code_version(self.config)
+        return code_version(self.config.only(ModelSource))
 
-    def say(self, line: str) -> None:
-        if self.verbose:
-            print(line)
+    def train(self, resume: Resumable | None = None) -> Predictor:
+        return fit(self.network, self.training_data, resume)
 
-    def progress(self, steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:
-        # disable=None shows the bar on a terminal only.
-        with tqdm(steps, title, leave=False, disable=None if self.verbose else True) as bar:
-            yield from bar
+    def calibrate(self, predictor: Predictor) -> Predictor:
+        return calibrated(predictor, self.without_outliers)
 
-    def windows(self, part: Part) -> Windows:
-        return self.windows_in(self.data.borders.rows(part, context=self.config.seq_len))
+    def finish(self, predictor: Predictor, resume: Resumable | None = None) -> Predictor:
+        """The model to store."""
+        data = self.without_outliers
+        if self.config.refit:
+            return refit(predictor, data, resume)
+        return replace(predictor, scaling=predictor.scaling.having_seen(data.panel))
 
-    def windows_in(self, rows: slice, ahead: int = 0) -> Windows:
-        """They may reach `ahead` steps past `rows`, where every target is missing."""
-        c, data = self.config, self.data
-        if ahead:
-            data, rows = data.continued(rows, ahead), slice(None)
-        lengths = (c.seq_len, c.label_len or 0, c.pred_len)
-        windows = Windows.of(data, rows, lengths, c.embed, c.freq, self.device)
-        if not self.is_streamlined:
-            return windows
-        ignored = getattr(self.model, "ignored_options", ())
-        return replace(
-            windows.by_channel() if self.device.type == "cpu" else windows,
-            marks=None if "freq" in ignored else windows.marks,
-            label_len=None if "label_len" in ignored else windows.label_len,
-        )
+    def vali(self) -> float:
+        return validate(self.network, self.network.windows(self.training_data, "val"))
 
-    @cached_property
-    def validation(self) -> Windows:
-        return self.windows("val")
+    def test(self, predictor: Predictor, keep: protocol.Keep | None = None) -> protocol.Scores:
+        c = self.config
+        return protocol.test(predictor, self.data, self.usual_cycle(), c.level, c.inverse, keep)
 
-    def forecast(self, batch: Batch, model: nn.Module | None = None) -> tuple[Tensor, Tensor]:
-        """The forecast and its target, each `[B, H, forecast channels]`. `model` stands in."""
-        clock = {"clock": batch.clock} if self._takes_clock else {}
-        with checkout_errors(self.config):
-            output = (self.model if model is None else model)(*batch[:4], **clock)
-        if not isinstance(output, Tensor) or output.ndim != 3:
-            found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
-            raise InputError(f"{self.config.model} returned {found}; expected a tensor [B, H, C].")
-        forecast, target = output.float(), batch.target[..., self.targets]
-        if forecast.shape != target.shape:  # a slice's gradient is a copy, so only where needed
-            forecast = forecast[:, -self.config.pred_len :, self.targets]
-        if forecast.shape != target.shape:  # a loss would broadcast them
-            raise InputError(
-                f"{self.config.model} forecast the shape {list(forecast.shape)}; "
-                f"expected [B, H, C] = {list(target.shape)}."
-            )
-        return batch.by_row(forecast), target
+    def _as_trained(self, trained: Predictor, panel: Panel) -> Dataset:
+        schema, panel = trained.schema, trained.matched(panel)
+        if schema.holidays:
+            panel = recoded(with_holidays(panel, schema.holidays), schema)
+        self.data = data = self.split(on_the_clock(panel, schema), may_drop=False)
+        self._check_targets()
+        learned = data.panel.cut(0, data.cutoffs[0])
+        return replace(data, scaler=trained.scaling.scaler_for(learned, self.config.seq_len))
 
-    def batches(self, windows: Windows, starts: Tensor, title: str) -> Iterator[Batch]:
-        """For evaluation."""
-        batches = starts.to(self.device).split(self.evaluation_size) if len(starts) else ()
-        self.model.eval()
-        with self.graphs_held():
-            yield from map(windows.batch, self.progress(batches, title))
-
-    @contextmanager
-    def graphs_held(self) -> Iterator[None]:
-        with ExitStack() as held:
-            for module in self.model.modules():
-                if isinstance(module, ChannelGraph):
-                    held.enter_context(module.graph_held())
-            yield
-
-    def unused(self, names: Iterable[str]) -> list[str]:
-        """Those of the options `names` that have no effect on this experiment."""
-        names = list(names)
-        if any(v is self._configs for m in self.model.modules() for v in vars(m).values()):
-            self._window_elements()  # a model that keeps `configs` may read more of it then
-        idle = {*self._configs.unread(names), *getattr(self.model, "ignored_options", ())}
-        if self.config.precision != "auto" or not has_bfloat16(self.device):
-            idle.add("use_amp")
-        if self.device.type != "cuda" or team.size() > 1:
-            idle.add("gpu")
-        if self.device.type != self.config.gpu_type:
-            idle.add("gpu_type")
-        if not self.parameters:
-            idle |= {name for name in names if OPTIONS[name].spec.group == TRAINING.title}
-        if not self.config.model_dir:
-            idle.add("model_dir")
-        return [name for name in names if name in idle]
-
-    @cached_property
-    def evaluation_size(self) -> int:
-        """Windows per batch, from the largest tensor that one window needs."""
-        if not self.is_streamlined:  # it may mix the windows of a batch, as TimesNet does
-            return self.config.batch_size
-        budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
-        # A batch that is small beside the weights would spend its time on loading them.
-        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self._window_elements())
-
-    def same_random_numbers_after(self) -> AbstractContextManager[None]:
-        return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
-
-    @torch.no_grad()
-    def _window_elements(self) -> int:
-        """Forecast two windows, and give the most elements that a layer put out for each."""
-        batch = self.validation.batch(torch.zeros(2, dtype=torch.long, device=self.device))
-        sizes = [batch.x_enc.numel() + batch.target.numel()]
-
-        def note(module: nn.Module, inputs: object, output: object) -> None:
-            sizes.append(output.numel() if isinstance(output, Tensor) else 0)
-
-        with self.same_random_numbers_after(), register_module_forward_hook(note):
-            self.model.eval()
-            self.forecast(batch)
-        return max(sizes) // 2
+    def _check_targets(self) -> None:
+        data, (L, H) = self.data, self.config.lengths
+        parts: dict[Part, str] = {"train": "learn from", "val": "validate on", "test": "test on"}
+        for part, purpose in parts.items() if data.missing else ():
+            is_used = part != "test" or not self.config.skip_test
+            if is_used and not len(Origins.of(data, part, L, H).with_targets(data, H)):
+                raise InputError(
+                    f"{data.panel.name} has no value to {purpose}: the targets in those rows are "
+                    "missing. Choose another --target, or cut the file to the time that has values."
+                )

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from exp.version import __version__
+from exp import __version__
 
 if TYPE_CHECKING:
-    from exp.forecast.forecaster import Forecaster
+    from graphmixer.forecaster import Forecaster
     from layers.BilinearAttention import BilinearAttention
     from layers.BilinearMixer import BilinearGraphMixer
     from layers.GraphMixer import HierarchicalGraphMixer
@@ -24,7 +24,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "Forecaster":
-        from exp.forecast.forecaster import Forecaster
+        from graphmixer.forecaster import Forecaster
 
         return Forecaster
     from layers.BilinearAttention import BilinearAttention

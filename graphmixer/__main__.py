@@ -1,6 +1,6 @@
 """The installed `graphmixer` command, and `python -m graphmixer`."""
 
-from exp.cli import main
+from exp.cli.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

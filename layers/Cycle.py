@@ -33,17 +33,3 @@ class PhaseEmbedding(nn.Module):
     def forward(self, first: Tensor) -> Tensor:
         """`[B, 1, N, D]`, for windows that start at the time steps `[B]`."""
         return torch.tensordot(self.waves[first % len(self.waves)], self.weight, 1)[:, None]
-
-
-def phase_means(rows: Tensor, clock: Tensor, length: int, observed: Tensor | None = None) -> Tensor:
-    """`[length, C]`: the mean at each phase of `rows` `[T, C]`, less their straight-line trend."""
-    phase, time = clock % length, (clock - clock[0]).to(rows.dtype)
-    time = F.normalize(time - time.mean(), dim=0)
-    rows = rows - rows.mean(0) - time.outer(time @ rows)  # a trend would make a sawtooth
-    # Filled-in values count only at a phase that has hardly any other.
-    counted = rows.new_ones(len(rows), 1) if observed is None else observed.float().clamp(min=0.02)
-    sums, counts = (
-        rows.new_zeros(length, terms.shape[1]).index_add_(0, phase, terms)
-        for terms in (rows * counted, counted)
-    )
-    return sums / counts.clamp(min=1e-6)

@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from layers.Moments import sliding_mean
-
 
 class LevelRange(nn.Module):
     """For each channel, the middle and the width of the range of its windows' means."""
@@ -21,8 +19,3 @@ class LevelRange(nn.Module):
         """
         away = x.mean(-1, keepdim=True) - self.middle
         return away.sign() * away.abs().minimum(2 * (away.abs() - self.width).relu())
-
-    def fit(self, rows: Tensor, seq_len: int) -> None:
-        low, high = sliding_mean(rows, seq_len).T.aminmax(dim=1, keepdim=True)
-        self.middle.copy_((low + high) / 2)
-        self.width.copy_(high - low)

@@ -2,8 +2,6 @@
 
 from torch import Tensor
 
-from layers.Moments import sliding_mean
-
 EPSILON = 1e-5  # keeps a flat window finite
 
 
@@ -12,9 +10,3 @@ def window_statistics(x: Tensor) -> tuple[Tensor, Tensor]:
     mean = x.mean(-1, keepdim=True)
     variance = (x - mean).square().mean(-1, keepdim=True)
     return mean, (variance + EPSILON).sqrt()
-
-
-def sliding_std(rows: Tensor, length: int) -> Tensor:
-    """That standard deviation for each window of `[T, C]`, from running sums. It needs float64."""
-    mean, square = sliding_mean(rows, length), sliding_mean(rows.square(), length)
-    return ((square - mean.square()).clamp(min=0) + EPSILON).sqrt()  # [T - length + 1, C]

@@ -12,6 +12,8 @@ MERGED = 2048  # the longest lookback whose average is worth keeping as a matrix
 
 
 class Model(WindowForecaster):
+    reads_past = False
+
     def __init__(self, configs: Any) -> None:
         super().__init__()
         self.span = configs.moving_avg

@@ -8,6 +8,8 @@ from layers.WindowForecaster import WindowForecaster
 
 
 class Model(WindowForecaster):
+    reads_past = False
+
     def __init__(self, configs: Any) -> None:
         super().__init__()
         self.pred_len = configs.pred_len

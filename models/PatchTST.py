@@ -15,6 +15,8 @@ PATCH_LEN, STRIDE = 16, 8  # TSlib's PatchTST reads no flag for these
 
 
 class Model(WindowForecaster):
+    reads_past = False
+
     def __init__(self, configs: Any) -> None:
         super().__init__()
         L, D = configs.seq_len, configs.d_model

@@ -5,21 +5,27 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from layers.Moments import mean_squared_change
 from layers.WindowForecaster import WindowForecaster
+from models.closed_form.moments import mean_squared_change
 
 
 class Model(WindowForecaster):
+    reads_past = False
+
     def __init__(self, configs: Any) -> None:
         super().__init__()
         self.seq_len, self.pred_len, self.cycle = configs.seq_len, configs.pred_len, configs.cycle
-        self.targets = slice(-1, None) if configs.features == "MS" else slice(None)
+        self.targets = configs.targets
         self.season = nn.Buffer(torch.tensor(self.cycle or 1))
 
     def prepare(self, train: Tensor, validation: Tensor) -> None:
         if not self.cycle:
-            errors = season_errors(train[:, self.targets], self.seq_len, self.pred_len)
-            self.season.fill_(int(errors.argmin()) + 1)
+            self.find_season(train)
+
+    def find_season(self, rows: Tensor) -> None:
+        H = min(self.pred_len, len(rows) // 2)
+        errors = season_errors(rows[:, self.targets], min(self.seq_len, len(rows) - H), H)
+        self.season.fill_(int(errors.argmin()) + 1)
 
     def forecast(self, x: Tensor) -> Tensor:
         steps = torch.arange(self.pred_len, device=x.device)

@@ -1,16 +1,21 @@
 """One file per model: `models/<Name>.py` holds `Model(configs)` and serves `--model <Name>`."""
 
 import importlib
-import pkgutil
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-def model_names() -> list[str]:
+def model_files() -> dict[str, Path]:
     """The models in this folder, found without importing them."""
-    return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+    files = (file for folder in __path__ for file in Path(folder).glob("[!_.]*.py"))
+    return dict(sorted((file.stem, file) for file in files))
+
+
+def model_names() -> list[str]:
+    return list(model_files())
 
 
 def model_class(name: str) -> "type[nn.Module]":

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from exp.config.declaration import Option
 from exp.config.options import OWN_OPTIONS
+from exp.config.presets import usual_value
 from exp.config.tslib_flags import AUGMENTATION_FLAGS, MODEL_FLAGS, RUNNER_FLAGS
 
 INTRODUCTION = """\
@@ -18,10 +19,9 @@ INTRODUCTION = """\
 2. the YAML file that `--config` names, with lines such as `pred_len: 192`;
 3. the model's preset for `--data`, `configs/<model>/<data>.yaml`;
 4. the model's general preset, `configs/<model>/general.yaml`;
-5. the default below, which is TSlib's wherever TSlib has a fixed one.
+5. the plain default, which is TSlib's wherever TSlib has a fixed one.
 
-So GraphPatchTST runs with its [general preset](../configs/GraphPatchTST/general.yaml), and not with
-the defaults below. `auto` [leaves a value to the data](model.md#presets). The
+The tables show the defaults that apply to your own file. `auto` [leaves a value to the data](model.md#presets). The
 baselines have no presets; `--preset published` puts [their settings](baselines.md) in that place.
 Choices match in any letter case. A switch is `--x` or `--x True`, and its opposite is `--no_x` or
 `--x False`; in YAML it is `x: true` or `x: false`. Relative paths, in YAML too, start from the
@@ -43,7 +43,7 @@ def page() -> str:
 
 
 def _row(option: Option) -> str:
-    default = "unset" if option.default is None else f"`{option.default}`"
+    default = "unset" if (usual := usual_value(option)) == "None" else usual
     choices = ", ".join(f"`{choice}`" for choice in option.spec.choices)
     meaning = option.spec.help + f" One of {choices}." * (len(option.spec.choices) > 2)
     return f"| `--{option.name}` | {default} | {meaning} |"

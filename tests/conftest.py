@@ -13,7 +13,7 @@ import torch
 from hypothesis import settings
 
 import models
-from exp.cli import main
+from exp.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 
@@ -127,10 +127,10 @@ def cli(capsys):
 
 @pytest.fixture
 def train(cli, csv):
-    """The command line, with a tiny model on `csv`. Later flags override earlier ones."""
+    """The command line, with a tiny model on `csv` in TSlib's task. Later flags override these."""
     tiny = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --train_epochs 2"
     tiny += " --batch_size 64 --no_plots --init random"  # so that the result comes from training
-    return lambda *flags: cli("--data_path", csv, *tiny.split(), *flags)
+    return lambda *flags: cli("--data", "custom", "--data_path", csv, *tiny.split(), *flags)
 
 
 @pytest.fixture

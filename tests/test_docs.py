@@ -10,7 +10,7 @@ import pandas as pd
 
 from exp.config.flags import parse_flags
 from exp.config.resolve import gather, resolve
-from exp.grid.axes import Grid
+from exp.studies.grid.axes import Grid
 from scripts.options_page import page
 
 
@@ -62,7 +62,7 @@ def test_the_documented_grid_file_is_accepted(root):
     (text,) = blocks(root / "docs/compare.md", "yaml")
     Path("grid.yaml").write_text(text)
     configs = [point.config for point in Grid.of(Path("grid.yaml"), {}, {}).points()]
-    assert len(configs) == 16 and (configs[-1].label, configs[-1].mixer) == ("No mixer", "none")
+    assert len(configs) == 16 and (configs[-1].label, configs[-1].others["mixer"]) == ("No mixer", "none")
 
 
 def test_the_benchmarks_grid_files_are_accepted(root):

@@ -1,4 +1,4 @@
-"""From a file or a DataFrame, as people have them, to a table on a regular grid.
+"""From a file or a DataFrame, as people have them, to a panel on a regular grid.
 
 `infer` works out a `FileFormat`, or asks. `read` applies one, and decides nothing. No value is
 changed or dropped on a guess: the file proves it, or the user said so, or `infer` stops and names

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
-from data_provider.calendars import Calendar, stored_calendar
+if TYPE_CHECKING:
+    from data_provider.calendars import Calendar
 
 NONE = "none"  # as a flag's value: there is no such column or marker, so look for none
 HEADER = "header"  # as the time column: the times are the columns' names
+LONG, WIDE = "long", "wide"  # whether ids make series, or channels of one series
+ROLES = ("columns", "target", "known", "static", "id_column")
 GRID_OPTIONS = ("timezone", "absent", "repeats", "resample")  # a `GridFormat` keeps them as given
 
 
@@ -15,8 +19,11 @@ GRID_OPTIONS = ("timezone", "absent", "repeats", "resample")  # a `GridFormat` k
 class FileOptions:
     """The flags of these names."""
 
-    columns: Sequence[str] | None = None
-    target: str | None = None
+    columns: Sequence[str] | None = None  # empty for a file of known inputs alone
+    target: Sequence[str] | None = None
+    known: Sequence[str] | None = None
+    static: Sequence[str] | None = None
+    layout: str = WIDE
     na_values: Sequence[str] | None = None
     time_column: Sequence[str] | None = None
     date_format: str | None = None
@@ -30,8 +37,11 @@ class FileOptions:
 
     def asks_for(self, column: str) -> bool:
         """Whether a flag has given it a role already."""
-        names = (*(self.columns or ()), *(self.id_column or ()), self.target or "")
-        return column.casefold() in map(str.casefold, names)
+        return column.casefold() in self._named
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return {name.casefold() for role in ROLES for name in getattr(self, role) or ()}
 
 
 @dataclass(frozen=True)
@@ -76,11 +86,20 @@ class TimeFormat:
 @dataclass(frozen=True)
 class Columns:
     ids: tuple[str, ...] = ()  # they say which series a row belongs to
-    measurements: tuple[str, ...] = ()
+    measurements: tuple[str, ...] = ()  # the known and the static inputs come last
     channels: tuple[str, ...] = ()  # the ones to keep; none for all
     marks: Mapping[str, str] = field(default_factory=dict)  # decimal, for numbers held as text
     decimal: str | None = None  # the mark that settles 1,234, if the user or the file gave one
     left_out: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by the reason
+    known: tuple[str, ...] = ()
+    static: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # those of the two that are text
+    is_long: bool = False  # whether the ids make series, and not channels
+
+    @property
+    def n_measured(self) -> int:
+        """Of the measurements, those that become channels."""
+        return len(self.measurements) - len(self.known) - len(self.static)
 
 
 @dataclass(frozen=True)
@@ -89,14 +108,14 @@ class Markers:
 
     declared: tuple[str, ...] = ()  # wherever they are
     codes: tuple[float, ...] = ()  # where they lie outside their channel's range
-    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by channel or column
 
 
 @dataclass(frozen=True)
 class GridFormat:
     """How rows become evenly spaced steps."""
 
-    calendar: Calendar | None = None
+    calendar: "Calendar | None" = None
     count_step: float | None = None  # of a time without dates
     timezone: str | None = None
     utc_offsets: tuple[int, ...] = ()  # those that the stamps had, in minutes
@@ -105,7 +124,7 @@ class GridFormat:
     absent: str | None = None  # None: there are few, and they are missing
     repeats: str | None = None  # None: there are few, and they are averaged
     resample: str | None = None
-    recorded: Calendar | None = None  # of the rows before resampling, if they have one
+    recorded: "Calendar | None" = None  # of the rows before resampling, if they have one
 
     @property
     def has_steps(self) -> bool:
@@ -121,11 +140,13 @@ class FileFormat:
     columns: Columns = field(default_factory=Columns)
     markers: Markers = field(default_factory=Markers)
     grid: GridFormat = GridFormat()
-    row_for_row: bool = False  # with any gaps, repeats and markers, as published figures take it
+    verbatim: str | None = None  # the checksum of a file that is taken with its gaps and markers
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """From `dataclasses.asdict` of one."""
+        from data_provider.calendars import stored_calendar  # only now, so that --help stays quick
+
         calendars = {key: stored_calendar(stored["grid"][key]) for key in ("calendar", "recorded")}
         return cls(
             stored["layout"] and Layout(**stored["layout"]),
@@ -134,7 +155,7 @@ class FileFormat:
             Columns(**stored["columns"]),
             Markers(**stored["markers"]),
             GridFormat(**stored["grid"] | calendars),
-            stored["row_for_row"],
+            stored["verbatim"],
         )
 
 

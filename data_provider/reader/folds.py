@@ -36,7 +36,7 @@ def find_fold(sheet: Sheet, options: FileOptions, trained: FileFormat | None) ->
     part, times = _times(names)
     if trained and trained.fold:  # whose names need not have been times
         is_said |= bool(times) or not dated_columns(sheet, options)
-    if not is_said and (not times or (options.target and sheet.having([options.target]))):
+    if not is_said and (not times or (options.target and sheet.having(options.target))):
         return None
 
     others = [name for name in names if name not in times]

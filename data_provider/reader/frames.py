@@ -22,11 +22,13 @@ def open_frame(frame: pd.DataFrame, name: str) -> Sheet:
     time = {t: level for t, level in zip(titles, levels, strict=True) if t not in names}
     whole = pd.concat([pd.DataFrame(time, rows), frame.set_axis(rows)], axis=1, ignore_index=True)
     frame = named(whole, [*time, *names], name)
+    untouched = frame.copy(deep=False)
     has_dates = any(kind.kind in "MOU" for kind in frame.dtypes)
     for column, kind in frame.dtypes.items():
         if kind.kind not in "biuf":
             frame[column] = _plain(frame[column], has_dates=has_dates)
-    return Sheet(name, frame, index=titles[0] if len(titles) == 1 else None)
+    index = titles[0] if len(titles) == 1 else None
+    return Sheet(name, frame, index=index, written=untouched.__getitem__)
 
 
 def _title(level: pd.Index) -> str:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from data_provider.calendars import Integers, Stamps
 from data_provider.reader.file_format import GridFormat
-from data_provider.reader.limits import check_size
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import WAY_OUT
 from data_provider.reader.time.stamps import Time
 from data_provider.reader.time.steps import period_starts
+from data_provider.series import Series
 from data_provider.timeline import Timeline
 
 MERGED = {"mean": "averaged", "sum": "added up", "last": "replaced by the last"}
@@ -74,29 +74,45 @@ def timeline(time: Time | None, placed: Placed, grid: GridFormat) -> Timeline:
     )
 
 
+class Slots(NamedTuple):
+    """The rows of the filled table."""
+
+    places: Integers  # [rows]: where each of the sheet's rows goes
+    steps: Integers  # [cells]: the slot of each
+
+
+def side_by_side(placed: Placed, series: Integers) -> Slots:
+    """Every series at every step, step by step."""
+    count = series.max() + 1
+    return Slots(placed.slots * count + series, np.arange(placed.length).repeat(count))
+
+
+def end_to_end(placed: Placed, series: Integers, spans: Series) -> Slots:
+    """Each series over its own span."""
+    places = placed.slots + (spans.offsets - spans.starts)[series]
+    return Slots(places, spans.positions(spans.starts))
+
+
 def fill(
-    sheet: Sheet,
     values: Values,
     time: Time | None,
     placed: Placed,
     series: Integers,
+    cells: Slots,
     grid: GridFormat,
 ) -> Values:
-    """`[steps, series · columns]`"""
-    count, slots, kept = series.max() + 1, placed.slots, placed.is_kept
-    check_size(sheet.name, steps := placed.length, count * values.shape[1])
-    places = slots * count + series
-    if kept.all() and np.array_equal(places, np.arange(steps * count)):
-        return values.reshape(steps, -1)
+    """`[cells, columns]`"""
+    places, kept = cells.places, placed.is_kept
+    if kept.all() and np.array_equal(places, np.arange(len(cells.steps))):
+        return values
     rows = np.flatnonzero(kept)
     if grid.repeats == "last" and time is not None:
         rows = rows[::-1] if is_reversed(placed, series) else rows
         rows = rows[np.argsort(time.instants.to_numpy()[rows], kind="stable")]
+    filled = np.full((len(cells.steps), values.shape[1]), np.nan)
+    if grid.absent == "zero":
+        filled[cells.steps <= last_step(values, placed)] = 0
     values, places = values[rows], places[rows]
-    filled = np.full((steps * count, values.shape[1]), np.nan)
-    if grid.absent == "zero":  # up to the last value
-        last = places[~np.isnan(values).all(axis=1)].max(initial=0) // count
-        filled[: (last + 1) * count] = 0
     filled[places] = values
     if (is_shared := np.bincount(places)[places] > 1).any():
         groups = pd.DataFrame(values[is_shared]).groupby(places[is_shared])
@@ -105,7 +121,12 @@ def fill(
         else:  # a mean of copies would not be exact
             merged = groups.mean().where((low := groups.min()) < groups.max(), low)
         filled[merged.index] = merged
-    return filled.reshape(steps, -1)
+    return filled
+
+
+def last_step(values: Values, placed: Placed) -> int:
+    """The last slot that has a value."""
+    return placed.slots.max(initial=0, where=placed.is_kept & ~np.isnan(values).all(axis=1))
 
 
 def is_reversed(placed: Placed, series: Integers) -> bool:
@@ -115,6 +136,8 @@ def is_reversed(placed: Placed, series: Integers) -> bool:
 
 def repeats(values: Values, placed: Placed, series: Integers) -> tuple[Mask, Mask]:
     """The rows that repeat an earlier one's step, and those among them that have other values."""
+    if _is_in_order(placed, series):
+        return (np.zeros(len(series), dtype=bool),) * 2
     places = pd.Series(placed.slots * (series.max() + 1) + series)
     is_repeat = places.duplicated().to_numpy() & placed.is_kept
     if not is_repeat.any():
@@ -133,7 +156,8 @@ class Gaps(NamedTuple):
 def gaps(time: Time, placed: Placed, series: Integers) -> Gaps:
     """Between the rows of each series."""
     rows = np.flatnonzero(placed.is_kept)
-    rows = rows[np.lexsort((placed.slots[rows], series[rows]))]
+    if not _is_in_order(placed, series):
+        rows = rows[np.lexsort((placed.slots[rows], series[rows]))]
     lengths = (np.diff(placed.slots[rows]) - 1).clip(0) * (np.diff(series[rows]) == 0)
     if not lengths.any():
         return Gaps(lengths[:0], "")
@@ -190,6 +214,12 @@ def _calendar_notes(time: Time, placed: Placed, grid: GridFormat) -> list[str]:
             f"{np.count_nonzero(moved):,} stamp(s) were moved to the nearest step, by up to {most}"
         )
     return notes
+
+
+def _is_in_order(placed: Placed, series: Integers) -> bool:
+    """Series after series, each with rising steps. Such rows need no sorting."""
+    follows = (series[1:] == series[:-1]) & (placed.slots[1:] > placed.slots[:-1])
+    return bool((follows | (series[1:] > series[:-1])).all())
 
 
 def _steps(placed: Placed, series: Integers) -> Integers:

@@ -1,10 +1,20 @@
 """Work out how a source is to be read, or ask."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from data_provider.reader.file_format import NONE, Columns, FileFormat, FileOptions, GridFormat
+from data_provider.names import split_names
+from data_provider.reader.file_format import (
+    LONG,
+    NONE,
+    ROLES,
+    Columns,
+    FileFormat,
+    FileOptions,
+    GridFormat,
+)
 from data_provider.reader.folds import find_fold, unfolded
 from data_provider.reader.grid import grid_stamps
 from data_provider.reader.irregular import check_fit, check_rows
@@ -27,7 +37,7 @@ def infer(
     options: FileOptions,
     trained: FileFormat | None = None,
     *,
-    row_for_row: bool = False,
+    verbatim: bool = False,
 ) -> FileFormat:
     """`trained` is the format of the file that a model learned from.
 
@@ -35,6 +45,7 @@ def infer(
     spelled is worked out again, since it may have been saved in another way.
     """
     layout = source.find_layout(options, trained)
+    options = _with_lists_split(options, source.sheet(layout))
     fold = find_fold(source.sheet(layout), options, trained)
     sheet = unfolded(source.sheet(layout), fold)
     options = replace(options, time_column=None) if fold else options
@@ -46,19 +57,24 @@ def infer(
     time = read_time(sheet, time_format, zone)
     ids = tuple(find_ids(sheet, time, options, time_format.columns))
     said = declared_markers(options.na_values, trained.markers if trained else None)
-    form = FileFormat(layout, fold, time_format, Columns(ids), said, row_for_row=row_for_row)
+    columns = Columns(ids, is_long=trained.columns.is_long if trained else options.layout == LONG)
+    form = FileFormat(layout, fold, time_format, columns, said)
     form = replace(form, columns=find_columns(sheet, form, time, options, trained))
 
-    series, labels = read_ids(sheet, ids)
+    series, labels, _ = read_ids(sheet, ids, columns.is_long)
     channels = Channels(series, labels, form.columns.measurements)
     values, _ = read_numbers(sheet, form.columns, said.declared)
     remove_markers(values, channels, said)
     if not trained:
-        markers = find_markers(sheet, values, channels, said, may_ask=not row_for_row)
+        markers = find_markers(
+            sheet, values, channels, said, may_ask=not verbatim, is_long=columns.is_long
+        )
         remove_markers(values, channels, markers)
         form = replace(form, markers=markers)
 
-    if time is not None and row_for_row and time.is_dated:
+    form = replace(form, verbatim=source.checksum if verbatim else None)
+    values = values[:, : form.columns.n_measured or None]
+    if time is not None and verbatim and time.is_dated:
         grid = GridFormat(by_the_wall=not time.zone, local_habits=False)
         calendar = find_calendar(grid_stamps(time, grid))
         return replace(form, grid=replace(grid, calendar=calendar))
@@ -74,8 +90,14 @@ def infer(
     return replace(form, grid=grid)
 
 
+def _with_lists_split(options: FileOptions, sheet: Sheet) -> FileOptions:
+    lists = {role: words for role in ROLES if (words := getattr(options, role))}
+    split: Any = {role: split_names(words, sheet.frame.columns) for role, words in lists.items()}
+    return replace(options, **split)
+
+
 def _with_stored_ids(options: FileOptions, sheet: Sheet, stored: Columns) -> FileOptions:
     """Training's ids, or none if the file has each channel as a column."""
-    is_wide = bool(sheet.having(options.columns or ()))
+    is_wide = stored.is_long or bool(sheet.having(options.columns or ()))
     ids = options.id_column or sheet.having(stored.ids) or [NONE] * is_wide
     return replace(options, id_column=ids or None)

@@ -62,12 +62,12 @@ def declared_markers(words: Sequence[str] | None, trained: Markers | None) -> Ma
 
 
 def find_markers(
-    sheet: Sheet, values: Values, channels: Channels, said: Markers, *, may_ask: bool
+    sheet: Sheet, values: Values, channels: Channels, said: Markers, *, may_ask: bool, is_long: bool
 ) -> Markers:
     """The codes, and each channel's limits. `values` lacks the declared markers already."""
     if NONE in map(str.lower, said.declared):
         return said
-    ends = channels.ends(values)  # [2, C]
+    ends = (found := channels.ends(values)).copy()  # [2, C]
     numbers = [*KNOWN, *_spellings(DOUBTFUL)]
     # A file's own code is a round negative number, or a fill value.
     own = ends[((ends < 0) & (ends % 100 == 0)) | (np.abs(ends) >= HUGE)].tolist()
@@ -96,9 +96,18 @@ def find_markers(
     if may_ask and (doubts := [s for s in suspects if s.number not in proven and is_doubtful(s)]):
         raise sheet.refusal(_question(doubts, said.declared, proven))
     # Without any value to go by, only a negative code is missing.
-    limits = map(tuple, np.where(np.isnan(ends), np.array([[0], [np.inf]]), ends).T.tolist())
+    low, high = ends.reshape(2, -1, len(channels.measurements))
+    by_column = np.array([np.fmin.reduce(low), np.fmax.reduce(high)])
+    names = [*channels.measurements]
+    if len(channels.ids):  # a series has its column's limits, unless it has a code to tell apart
+        has_code = (
+            np.isin(found, [*proven]).any(axis=0) if is_long else np.ones(len(low.flat), bool)
+        )
+        names += map(channels.name, np.flatnonzero(has_code).tolist())
+        by_column = np.hstack([by_column, ends[:, has_code]])
+    limits = np.where(np.isnan(by_column), np.array([[0], [np.inf]]), by_column).T.tolist()
     codes = tuple(dict.fromkeys([*KNOWN, *sorted(proven)]))
-    return replace(said, codes=codes, limits=dict(zip(channels.names, limits, strict=True)))
+    return replace(said, codes=codes, limits=dict(zip(names, map(tuple, limits), strict=True)))
 
 
 def remove_markers(values: Values, channels: Channels, markers: Markers) -> list[str]:
@@ -108,16 +117,23 @@ def remove_markers(values: Values, channels: Channels, markers: Markers) -> list
         values[np.isin(values, _spellings(declared))] = np.nan
     if np.isinf(ends := channels.ends(values)).any():
         values[np.isinf(values)] = np.nan
+    # A code is a large number, which rules out most values at a glance.
+    least, width = min(map(abs, markers.codes), default=np.inf), values.shape[1]
+    if not (np.abs(ends) >= least).any():
+        return []
+    rows, columns = np.nonzero(np.abs(values) >= least)
+    is_code = np.isin(values[rows, columns], markers.codes)
     limits = {name.casefold(): pair for name, pair in markers.limits.items()} | {**markers.limits}
     places = defaultdict(list)
-    for i, name in enumerate(channels.names):
-        low, high = limits.get(name, limits.get(name.casefold(), (-np.inf, np.inf)))
-        if ends[0, i] < low or ends[1, i] > high:
-            column = values[cells := channels.cells(i)]
-            is_marker = np.isin(column, markers.codes) & ((column < low) | (column > high))
-            for marker in np.unique(column[is_marker]):
-                places[marker].append(name)
-            values[cells] = np.where(is_marker, np.nan, column)
+    for i in np.unique(channels.series[rows[is_code]] * width + columns[is_code]).tolist():
+        names = (name := channels.name(i), channels.measurements[i % width])
+        keys = (key for each in names for key in (each, each.casefold()) if key in limits)
+        low, high = limits.get(next(keys, name), (-np.inf, np.inf))
+        column = values[cells := channels.cells(i)]
+        is_marker = np.isin(column, markers.codes) & ((column < low) | (column > high))
+        for marker in np.unique(column[is_marker]):
+            places[marker].append(name)
+        values[cells] = np.where(is_marker, np.nan, column)
     return [
         f"{marker:.10g} was taken for a missing value in {listing(names, 5)} "
         "(--na_values none keeps it)"
@@ -137,7 +153,7 @@ def _suspects(
         found = zip(
             *(a.tolist() for a in np.unique(column[is_suspect], return_counts=True)), strict=True
         )
-        beyond = [Suspect(n, channels.names[i], count, low, high) for n, count in found]
+        beyond = [Suspect(n, channels.name(i), count, low, high) for n, count in found]
         ends[:, i] = low, high
         yield from (suspect for suspect in beyond if not low <= suspect.number <= high)
 

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from data_provider.calendars import Integers
 from data_provider.errors import InputError, listing
 from data_provider.reader.file_format import Columns
-from data_provider.reader.sheet import Sheet, once
+from data_provider.reader.sheet import Sheet, as_words, once
+from data_provider.schema import by_frequency
 
 MISSING = {"", "-", "--", "---", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null"}
 MISSING |= {"none", "<na>", "#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "\\n"}
@@ -106,14 +108,23 @@ def has_thousands(sheet: Sheet, name: str, missing: tuple[str, ...], mark: str) 
 def read_numbers(
     sheet: Sheet, columns: Columns, missing: tuple[str, ...]
 ) -> tuple[NDArray[np.float64], list[str]]:
-    """`[rows, measurements]`, and notes. Cells that are among `missing` are NaN."""
+    """`[rows, measurements]`, and notes. Cells among `missing` are NaN, and a word is its number."""
     frame, censored = sheet.frame[list(columns.measurements)].copy(deep=False), []
     for name, mark in columns.marks.items():
         cells = _cells(sheet, name, missing)
         frame[name] = np.append(cells.by_mark[mark], np.nan)[cells.codes]
         censored += [name] * bool((cells.is_number & cells.having("<")).any())
+    for name in columns.words:
+        frame[name] = read_words(sheet, name)[0]
     note = f"a value below a limit, such as <1, was read as half that limit in {listing(censored)}"
     return frame.to_numpy(np.float64, copy=True, na_value=np.nan), [note] * bool(censored)
+
+
+@once
+def read_words(sheet: Sheet, name: str) -> tuple[Integers, tuple[str, ...]]:
+    """A column of text as categories."""
+    codes, cells = pd.factorize(sheet.as_written(name), use_na_sentinel=False)
+    return by_frequency(codes, as_words(pd.Series(cells)))
 
 
 class Cells(NamedTuple):

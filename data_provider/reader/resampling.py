@@ -7,7 +7,8 @@ import pandas as pd
 
 from data_provider.calendars import Integers
 from data_provider.reader.file_format import GridFormat
-from data_provider.reader.grid import Mask, Placed, Values, fill, place, timeline
+from data_provider.reader.grid import Mask, Placed, Values, fill, place, side_by_side, timeline
+from data_provider.reader.limits import check_size
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.time.stamps import Time
 from data_provider.reader.time.steps import needs_the_wall, period_starts
@@ -27,7 +28,9 @@ def incomplete(
     finer = as_recorded(grid)
     assert grid.calendar and finer.calendar
     steps = place(sheet, time, series, finer)
-    lacks = np.isnan(fill(sheet, values, time, steps, series, finer))
+    check_size(sheet.name, steps.length, cells=steps.length * (series.max() + 1) * values.shape[1])
+    filled = fill(values, time, steps, series, side_by_side(steps, series), finer)
+    lacks = np.isnan(filled).reshape(steps.length, -1)
     if grid.repeats != "sum":
         lacks = np.logical_and.accumulate(lacks) | np.logical_and.accumulate(lacks[::-1])[::-1]
     lacks = np.pad(lacks, ((1, 1), (0, 0)), constant_values=True)  # the steps around the file

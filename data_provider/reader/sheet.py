@@ -27,6 +27,7 @@ class Sheet:
     ids: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()  # that a folder is partitioned by
     unfolded_from: tuple[pd.Index, Sequence[str]] | None = None  # these lines and columns
+    written: Callable[[str], pd.Series] | None = None  # a column before its type was guessed
     _results: dict[object, Any] = field(default_factory=dict, init=False)
 
     def refusal(self, problem: str, where: pd.Series | None = None) -> InputError:
@@ -54,6 +55,10 @@ class Sheet:
         found, missing = match(names, self.frame.columns)
         return [] if missing else found
 
+    def as_written(self, name: str) -> pd.Series:
+        """For labels, where 007 is not 7, and NA is a country."""
+        return self.written(name).loc[self.frame.index] if self.written else self.frame[name]
+
     @cached_property
     def texts(self) -> dict[str, str]:
         """The first filled cell of each column of text."""
@@ -64,6 +69,12 @@ class Sheet:
     @cached_property
     def numeric(self) -> list[str]:
         return [str(name) for name, kind in self.frame.dtypes.items() if kind.kind in "iuf"]
+
+
+def as_words(column: pd.Series) -> pd.Series:
+    """An empty cell is the empty word. Such a cell makes the parser write whole numbers as 1.0."""
+    column = column.convert_dtypes() if column.dtype.kind == "f" else column
+    return column.astype(str).str.strip().where(column.notna(), "")
 
 
 def once(convert: Callable[Concatenate[Sheet, P], T]) -> Callable[Concatenate[Sheet, P], T]:

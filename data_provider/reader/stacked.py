@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,10 @@ from data_provider.reader.labels import (
     numbered,
     recurring,
 )
-from data_provider.reader.sheet import Sheet, once
+from data_provider.reader.sheet import Sheet, as_words, once
 from data_provider.reader.time.parts import names_hour
 from data_provider.reader.time.stamps import Time
+from data_provider.series import SEPARATOR
 
 MEASUREMENT = re.compile("sensor|meter|channel|variable", re.I)  # if it holds numbers
 LEAST_ROWS = 10  # of a series
@@ -42,42 +43,60 @@ class Channels:
     """One for each series and measurement, among values `[rows, measurements]`."""
 
     series: Integers  # [rows]
-    ids: Sequence[str]  # none for a file of one series
+    ids: pd.Index  # the series' labels; none for a file of one series
     measurements: Sequence[str]
 
     @cached_property
     def names(self) -> list[str]:
-        if not self.ids or len(self.measurements) == 1:
-            return list(self.ids or self.measurements)
-        return [f"{series}_{name}" for series in self.ids for name in self.measurements]
+        return [self.name(i) for i in range(max(len(self.ids), 1) * len(self.measurements))]
+
+    def name(self, channel: int) -> str:
+        series, column = divmod(channel, len(self.measurements))
+        if not len(self.ids):
+            return self.measurements[column]
+        label = self.ids[series].replace(SEPARATOR, "_")
+        return f"{label}_{self.measurements[column]}" if self.measurements[1:] else label
 
     def cells(self, channel: int) -> tuple[Any, int]:
         series, column = divmod(channel, len(self.measurements))
-        return self._rows[series] if self.ids else slice(None), column
+        if not len(self.ids):
+            return slice(None), column
+        order, offsets = self._rows
+        return order[offsets[series] : offsets[series + 1]], column
 
     def ends(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """`[2, channels]`: the lowest and the highest value of each."""
-        if not self.ids:
+        if not len(self.ids):
             return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
-        groups = pd.DataFrame(values).groupby(self.series)
+        groups = pd.DataFrame(values, copy=False).groupby(self.series)
         return np.array([groups.min(), groups.max()]).reshape(2, -1)
 
     @cached_property
-    def _rows(self) -> list[Integers]:
+    def _rows(self) -> tuple[Integers, Integers]:
         order = np.argsort(self.series, kind="stable")
-        return np.split(order, np.bincount(self.series).cumsum()[:-1])
+        return order, np.append(0, np.bincount(self.series).cumsum())
+
+
+class Ids(NamedTuple):
+    series: Integers  # [rows]: the number of each one's series
+    labels: pd.Index  # [S], as text; none for a file of one series
+    typed: pd.DataFrame  # [S, ids]
 
 
 @once
-def read_ids(sheet: Sheet, names: tuple[str, ...]) -> tuple[Integers, list[str]]:
-    """The number of each row's series, and the series' names in order."""
-    groups = numbered(sheet.frame, list(names))
+def read_ids(sheet: Sheet, names: tuple[str, ...], is_long: bool) -> Ids:
+    """Series keep the file's order and spelling. As channels, they are sorted by name."""
     if not names:
-        return groups.to_numpy(), []
-    firsts = sheet.frame.loc[~groups.duplicated(), list(names)]
-    labels = map("_".join, zip(*(_as_text(firsts[name]) for name in names), strict=True))
-    numbers, ids = pd.factorize(np.array(list(labels), dtype=object), sort=True)
-    return numbers[groups], list(ids)
+        return Ids(np.zeros(len(sheet.frame), np.int64), pd.Index([], str), pd.DataFrame(index=[0]))
+    cells = {name: sheet.as_written(name) if is_long else sheet.frame[name] for name in names}
+    groups = numbered(frame := pd.DataFrame(cells, copy=False), list(names)).to_numpy()
+    firsts = frame.iloc[np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))]
+    # The parser takes the label NA for a missing one.
+    first, *more = (as_words(firsts[name]).replace("", "NA") for name in names)
+    joined = first.str.cat(more, sep=SEPARATOR if is_long else "_") if more else first
+    numbers, labels = pd.factorize(joined, sort=not is_long)
+    typed = firsts.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True)
+    return Ids(numbers[groups], pd.Index(labels), typed)
 
 
 def find_ids(
@@ -179,9 +198,3 @@ def _question(sheet: Sheet, name: str) -> InputError:
         "If it is the hour, name it after the date in --time_column. If the rows are one series, "
         "add --id_column none."
     )
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    """The parser takes the label NA for a missing one, and then writes whole numbers as 1.0."""
-    column = column.convert_dtypes() if column.dtype.kind == "f" else column
-    return column.astype(str).str.strip().where(column.notna(), "NA")

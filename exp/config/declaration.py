@@ -20,6 +20,15 @@ class Limit:
     holds: Callable[[Any], object]
 
 
+COUNT = Limit("from 1 to 1,000,000", lambda value: 1 <= value <= 10**6)
+COUNT_OR_ZERO = Limit("from 0 to 1,000,000", lambda value: 0 <= value <= 10**6)
+POSITIVE = Limit("above 0", lambda value: value > 0)
+RATE = Limit("at least 0 and below 1", lambda value: 0 <= value < 1)
+SHARE = Limit("above 0 and at most 1", lambda value: 0 < value <= 1)
+# A model names one by its words.
+LIMITS = {limit.words: limit for limit in (COUNT, COUNT_OR_ZERO, POSITIVE, RATE, SHARE)}
+
+
 def accepted_by(look_up: Callable[[str], object]) -> Callable[[str], bool]:
     """As a limit's test."""
 
@@ -89,6 +98,12 @@ class Option:
     def _refusal(self, text: object, expected: str, hint: str = "") -> InputError:
         expected += f", or {AUTO}" * self.spec.auto
         return InputError(f"--{self.name} must be {expected}, not {text!r}.{hint}")
+
+
+def count(name: str, text: str, most: int = 10**6) -> int:
+    """The value of a command's own flag."""
+    limit = Limit(f"from 1 to {most:,}", lambda value: 1 <= value <= most)
+    return Option(name, int, 1, Spec(limit=limit)).parse(text)
 
 
 @dataclass(frozen=True)

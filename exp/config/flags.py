@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from data_provider.errors import InputError, did_you_mean
+from exp import __version__
 from exp.config.declaration import Option
 from exp.config.options import OPTIONS, OWN_OPTIONS
-from exp.version import __version__
+from exp.config.presets import usual_value
 
 COMMANDS = {
     "predict": "forecast past the end of a file, with a trained model",
+    "backtest": "score models on rolling forecasts of your own file",
     "export": "write a trained model as ONNX",
     "compare": "train a grid of models, data sets, horizons and seeds, and report on it",
     "report": "tables and plots of finished runs",
@@ -20,7 +22,7 @@ COMMANDS = {
     "plugin": "put GraphPatchTST into a TSlib checkout",
 }
 DESCRIPTION = """\
-Train a forecaster and test it under Time-Series-Library's (TSlib's) protocol.
+Train and test a forecaster: on your own file, or under Time-Series-Library's (TSlib's) protocol.
 With no flags, run a demo on generated data.
 
   %(prog)s --data ETTh1 --pred_len 96
@@ -30,7 +32,7 @@ With no flags, run a demo on generated data.
 Commands, each with its own --help:
 """ + "".join(f"  {name:<10}{purpose}\n" for name, purpose in COMMANDS.items())
 EPILOG = """\
-Flags override --config, which overrides the model's preset, which overrides the
+Flags override --config, which overrides a benchmark's preset, which overrides the
 defaults above. TSlib's other flags are accepted too."""
 
 
@@ -85,13 +87,14 @@ def _arguments(option: Option) -> dict[str, dict[str, Any]]:
             return {flag: _switch(not option.default, argparse.SUPPRESS)}
         nargs = "+" if isinstance(option.default, list) else None
         return {flag: {"nargs": nargs, "help": argparse.SUPPRESS}}
+    default = "" if (usual := usual_value(option)) == "None" else f" Default: {usual}."
     if option.kind is bool:
-        off = "The opposite." if option.default is not False else argparse.SUPPRESS
-        on = {"nargs": "?", "const": "True", "metavar": "BOOL", "help": spec.help}
+        off = "The opposite." if usual != "False" else argparse.SUPPRESS
+        on = {"nargs": "?", "const": "True", "metavar": "BOOL", "help": spec.help + default}
         return {flag: on, f"--no_{option.name}": _switch(False, off)}
     choices = f" One of: {', '.join(map(str, spec.choices))}." if spec.choices else ""
-    default = "" if option.default is None else f" Default: {option.default}."
-    settings = {"metavar": option.kind.__name__.upper(), "help": spec.help + choices + default}
+    text = (spec.help + choices + default).replace("%", "%%")
+    settings = {"metavar": option.kind.__name__.upper(), "help": text}
     return {flag: settings | ({"nargs": "+", "action": "extend"} if spec.many else {})}
 
 

@@ -1,4 +1,5 @@
-"""Every option, declared once. The parser, the YAML reader and docs/options.md come from here.
+"""Every option of the runner, declared once. The parser, the YAML reader and docs/options.md come
+from here, and from the `Options` of each model.
 
 The defaults are TSlib's. A checkpoint that lacks an option gets its default, so a new option's
 default has to mean what happened before it existed; presets are the place for better values.
@@ -6,30 +7,44 @@ default has to mean what happened before it existed; presets are the place for b
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
+from data_provider.names import Edge
 from data_provider.offsets import frequency_letter, is_period
+from data_provider.reader.file_format import LONG as LONG_LAYOUT
+from data_provider.reader.file_format import WIDE
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
-from exp.config.declaration import AUTO, Group, Limit, Option, Spec, accepted_by
+from exp.config.declaration import (
+    AUTO,
+    COUNT,
+    COUNT_OR_ZERO,
+    POSITIVE,
+    RATE,
+    SHARE,
+    Group,
+    Limit,
+    Option,
+    Spec,
+    accepted_by,
+)
+from exp.config.model_options import declared_options
 from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
 from models import model_names
 
-RUN, DATA, MODEL, MIXER, TRAINING = map(Group, ("Run", "Data", "Model", "Mixer", "Training"))
+RUN, DATA, MODEL, TRAINING = map(Group, ("Run", "Data", "Model", "Training"))
 FILE, FORECAST = Group("Your file"), Group("Forecast")  # no model sees these
 OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
 
+T = TypeVar("T")
+LONG_TERM_TASK, FORECAST_TASK = "long_term_forecast", "forecast"
 PUBLISHED, LONG = "published", "long"
 FROM_DATA, FLAT = "data", "flat"
 
-COUNT = Limit("from 1 to 1,000,000", lambda value: 1 <= value <= 10**6)
-COUNT_OR_ZERO = Limit("from 0 to 1,000,000", lambda value: 0 <= value <= 10**6)
-POSITIVE = Limit("above 0", lambda value: value > 0)
-RATE = Limit("at least 0 and below 1", lambda value: 0 <= value < 1)
-SHARE = Limit("above 0 and at most 1", lambda value: 0 < value <= 1)
 SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
 THREADS = Limit("from 1 to 1,024", lambda value: 1 <= value <= 1024)
 PERCENT = Limit("a percentage from 10 to 99, such as 90", lambda value: 10 <= value <= 99)
+PROBABILITY = Limit("from 0.005 to 0.995, such as 0.9", lambda value: 0.005 <= value <= 0.995)
 FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
 PERIOD = Limit("a length of time such as 15min, 1h, 1D, 1W, 1MS, 1QS or 1YS", is_period)
 ZONE = Limit("a zone such as Europe/Berlin, America/New_York or UTC", accepted_by(ZoneInfo))
@@ -37,10 +52,13 @@ ENCODING = Limit("an encoding such as utf-8, cp1251, gbk or shift_jis", accepted
 
 
 @dataclass(frozen=True)
-class Config:
-    """One experiment. `None` stands for a value that is worked out from the data or the rest."""
-
-    task_name: str = RUN("long_term_forecast", "The only task.", choices=["long_term_forecast"])
+class RunOptions:
+    task_name: str = RUN(
+        LONG_TERM_TASK,
+        "TSlib's protocol, or a forecast of your own data. --data_path without --data implies "
+        "forecast.",
+        choices=[LONG_TERM_TASK, FORECAST_TASK],
+    )
     is_training: int = RUN(
         1, "1 trains, then tests. 0 tests a saved checkpoint.", choices=[0, 1], hashed=False
     )
@@ -67,6 +85,9 @@ class Config:
         hashed=False,
     )
 
+
+@dataclass(frozen=True)
+class DataOptions:
     data: str = DATA(
         DEMO,
         "A benchmark, your own file, or generated data. --data_path alone implies custom.",
@@ -84,8 +105,10 @@ class Config:
         "own file unless --task_name is given.",
         choices=["M", "S", "MS"],
     )
-    target: str | None = DATA(None, "The target column. Unset: OT, or else the last.")
-    seq_len: int = DATA(96, "Lookback, in rows.", COUNT)
+    target: tuple[str, ...] | None = DATA(
+        None, "The columns to forecast under S and MS. Unset: OT, or else the last.", many=True
+    )
+    seq_len: int = DATA(96, "Lookback, in rows.", COUNT, auto=True)
     label_len: int | None = DATA(
         None, "Known rows in a decoder's input. Unset: 48, or seq_len if less.", COUNT_OR_ZERO
     )
@@ -97,6 +120,9 @@ class Config:
     )
     freq: str = DATA("h", "The finest calendar field among the time marks.", FREQUENCY)
 
+
+@dataclass(frozen=True)
+class FileFlags:
     columns: tuple[str, ...] | None = FILE(
         None, "The channels to use. Unset: every column of measurements.", many=True
     )
@@ -136,6 +162,24 @@ class Config:
         None, "The text's encoding. Unset: UTF-8, UTF-16 or Windows-1252.", ENCODING
     )
 
+
+@dataclass(frozen=True)
+class ForecastOptions:
+    known: tuple[str, ...] | None = FORECAST(
+        None, "Columns that are known ahead, such as a price: numbers or text.", many=True
+    )
+    static: tuple[str, ...] | None = FORECAST(
+        None, "Columns with one value for each series, such as a region.", many=True
+    )
+    holidays: str | None = FORECAST(
+        None, "Add a country's public holidays as a known input: US, or DE-BY for a region."
+    )
+    layout: str = FORECAST(
+        WIDE,
+        "For a table with ids. long makes each a series under one model. wide makes each a channel, "
+        "with a column of its own in the forecast.",
+        choices=[LONG_LAYOUT, WIDE],
+    )
     level: tuple[float, ...] | None = FORECAST(
         None,
         "Intervals, in percent. Unset: a test reports the coverage of 90, and predict adds none.",
@@ -143,8 +187,18 @@ class Config:
         hashed=False,
         many=True,
     )
-    refit: bool = FORECAST(False, "Train the checkpoint's model anew on the whole file.")
+    quantiles: tuple[float, ...] | None = FORECAST(
+        None,
+        "Quantiles for predict to add, such as 0.1 0.5 0.9.",
+        PROBABILITY,
+        hashed=False,
+        many=True,
+    )
+    refit: bool = FORECAST(False, "After the test, fit the checkpoint's model anew on all rows.")
 
+
+@dataclass(frozen=True)
+class ModelOptions:
     enc_in: int | None = MODEL(None, "Input channels. Unset: what the file has.", COUNT)
     dec_in: int | None = MODEL(None, "Decoder channels. Unset: as enc_in.", COUNT)
     c_out: int | None = MODEL(None, "Output channels. Unset: as enc_in.", COUNT)
@@ -154,48 +208,23 @@ class Config:
     d_ff: int = MODEL(2048, "Width of the feed-forward part.", COUNT)
     dropout: float = MODEL(0.1, "Dropout rate.", RATE)
     patch_len: int = MODEL(16, "Rows per patch.", COUNT)
-    stride: int | None = MODEL(None, "Rows from one patch to the next. Unset: patch_len.", COUNT)
     use_norm: int = MODEL(
         1, "1 normalises each window by its own statistics.", choices=[0, 1], auto=True
     )
     cycle: int | None = MODEL(
         None,
-        "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven.",
+        "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven. In the "
+        "forecast task it is the calendar's shortest season.",
         COUNT_OR_ZERO,
         auto=True,
-    )
-    phase: int = MODEL(0, "1 tells the patches their place in the cycle.", choices=[0, 1])
-    revert: int = MODEL(
-        0, "1 pulls a normalised window's level towards the mean, where that helps.", choices=[0, 1]
-    )
-    follow_level: int = MODEL(
-        0, "1 carries on a level that lies far outside those it learned from.", choices=[0, 1]
-    )
-    init: str = MODEL(
-        "random",
-        "How the linear path and the cycle start: random, or fitted in closed form.",
-        choices=["random", "fitted"],
     )
     model_args: str | None = MODEL(
         None, "Options of a model of your own, for its `configs`: 'depth=3 sizes=[8,4]'."
     )
 
-    mixer: str = MIXER(
-        "attention",
-        "How a channel hears its neighbours. none leaves the channels independent.",
-        choices=["attention", "bilinear", "none"],
-    )
-    neighbors: int = MIXER(5, "Other channels that a channel listens to, at most.", COUNT)
-    tau_fw: float = MIXER(0.3, "Temperature of the neighbours' weights.", POSITIVE)
-    tau_bw: float = MIXER(3.0, "Temperature at which the weights are differentiated.", POSITIVE)
-    graph_lr: float = MIXER(0.05, "Learning rate of the edge logits.", POSITIVE)
-    graph_start: str = MIXER(
-        FROM_DATA, "data: from the train rows. flat: all edges alike. Or a file like graph.csv."
-    )
-    leads: int = MIXER(
-        0, "1 forecasts a channel that repeats another from that one, shifted.", choices=[0, 1]
-    )
 
+@dataclass(frozen=True)
+class TrainingOptions:
     train_epochs: int = TRAINING(10, "Epochs, at most.", COUNT, auto=True)
     epoch_fraction: float = TRAINING(
         1.0, "Share of the train windows drawn per epoch.", SHARE, auto=True
@@ -225,6 +254,9 @@ class Config:
     )
     use_amp: bool = TRAINING(False, "Train in bfloat16 if the device has it, without a trial.")
 
+
+@dataclass(frozen=True)
+class OutputOptions:
     checkpoints: str = OUTPUT("./checkpoints/", "The folder of checkpoints.")
     inverse: bool = OUTPUT(
         False, "Give test errors and forecasts in the file's units.", hashed=True
@@ -233,6 +265,9 @@ class Config:
     save_pred: bool | None = OUTPUT(None, "Write pred.npy and true.npy. Unset: up to 1 GB each.")
     plots: bool | None = OUTPUT(None, "Write the run's own report.html. Unset: unless in a grid.")
 
+
+@dataclass(frozen=True)
+class DeviceOptions:
     use_gpu: bool = DEVICE(True, "Use a GPU where there is one.")
     gpu: int = DEVICE(0, "Which CUDA device.", COUNT_OR_ZERO)
     gpu_type: str | None = DEVICE(
@@ -244,33 +279,52 @@ class Config:
         None, "CPU threads of a run. Unset: one per core, shared out among a grid's jobs.", THREADS
     )
 
-    tslib: Mapping[str, Any] = field(default_factory=dict)  # those of its other flags that were set
+
+@dataclass(frozen=True)
+class Config(
+    DeviceOptions,
+    OutputOptions,
+    TrainingOptions,
+    ModelOptions,
+    ForecastOptions,
+    FileFlags,
+    DataOptions,
+    RunOptions,
+):
+    """One experiment. `None` stands for a value that is worked out from the data or the rest."""
+
+    others: Mapping[str, Any] = field(default_factory=dict)  # the models' and TSlib's, where set
     auto: frozenset[str] = frozenset()  # the options that are still to be chosen from the data
-    known_edges: tuple[tuple[int, int, float], ...] = ()  # the content of `graph_start`'s file
+    known_edges: tuple[Edge, ...] = ()  # the content of `graph_start`'s file
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         auto = frozenset(n for n, value in values.items() if value == AUTO and OPTIONS[n].spec.auto)
-        own = {name: values[name] for name in values.keys() - TSLIB_FLAGS.keys() - auto}
-        tslib = {name: values[name] for name in values if name in TSLIB_FLAGS}
-        return cls(**own, tslib=tslib, auto=auto)
+        own = {name: values[name] for name in (values.keys() & RUNNER_OPTIONS.keys()) - auto}
+        if isinstance(own.get("target"), str):
+            own["target"] = (own["target"],)
+        others = {name: value for name, value in values.items() if name not in RUNNER_OPTIONS}
+        return cls(**own, others=others, auto=auto)
+
+    def only(self, part: type[T]) -> T:
+        """The few options that a part needs, as its own dataclass."""
+        return part(**{f.name: getattr(self, f.name) for f in fields(part)})  # type: ignore[arg-type]
 
     @property
     def lengths(self) -> tuple[int, int]:
         return self.seq_len, self.pred_len
-
-    @property
-    def targets(self) -> slice:
-        """The channels that are forecast. Under MS the target is the last."""
-        return slice(-1, None) if self.features == "MS" else slice(None)
 
     def each_seed(self) -> list[Self]:
         """The single runs that `--itr` stands for."""
         return [replace(self, seed=self.seed + i, itr=1) for i in range(self.itr)]
 
     def to_dict(self) -> dict[str, Any]:
-        own = {name: AUTO if name in self.auto else getattr(self, name) for name in OWN_OPTIONS}
-        return own | dict(self.tslib)
+        own = {name: AUTO if name in self.auto else getattr(self, name) for name in RUNNER_OPTIONS}
+        if self.target and not self.target[1:]:  # as TSlib's models read it
+            own["target"] = self.target[0]
+        declared = declared_options().get(self.model, {})
+        defaults = {name: o.default for name, o in declared.items() if name in MODEL_OPTIONS}
+        return own | defaults | dict(self.others)
 
 
 def _kind(annotation: Any) -> type:
@@ -278,12 +332,19 @@ def _kind(annotation: Any) -> type:
     return _kind(get_args(annotation)[0]) if get_args(annotation) else annotation
 
 
-OWN_OPTIONS = {
+RUNNER_OPTIONS = {
     f.name: Option(f.name, _kind(f.type), f.default, f.metadata["spec"])
     for f in fields(Config)
     if f.metadata
 }
-FILE_OPTIONS = tuple(name for name, o in OWN_OPTIONS.items() if o.spec.group == FILE.title)
+MODEL_OPTIONS = {
+    name: option
+    for declared in declared_options().values()
+    for name, option in declared.items()
+    if name not in RUNNER_OPTIONS and name not in TSLIB_FLAGS
+}
+OWN_OPTIONS = RUNNER_OPTIONS | MODEL_OPTIONS
+FILE_OPTIONS = tuple(f.name for f in fields(FileFlags))
 
 
 def _tslib_option(name: str, default: Any) -> Option:

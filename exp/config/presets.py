@@ -5,10 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from data_provider.errors import InputError, listing
-from exp.config.options import LONG, PUBLISHED, Config
+from exp.config.declaration import AUTO, Option
+from exp.config.model_options import declared_options
+from exp.config.options import FORECAST_TASK, LONG, PUBLISHED, Config
 from exp.config.yaml_file import open_yaml, parse_options
 
 PRESETS = Path(__file__).parents[2] / "configs"
+FORECAST_DEFAULTS = {"task_name": FORECAST_TASK, "seq_len": AUTO, "layout": "long", "refit": True}
+
+
+def usual_value(option: Option) -> str:
+    """In words, with the values that the forecast task and the default model's preset give it."""
+    preset = _read(PRESETS / Config.model / "general.yaml")
+    if option.name in declared_options()[Config.model]:
+        return str(preset.get(option.name, option.default))
+    if option.name in preset:
+        other = "unset" if option.default is None else option.default
+        return f"{preset[option.name]} for {Config.model}, else {other}"
+    if option.name in FORECAST_DEFAULTS.keys() - {"task_name"}:
+        return f"{FORECAST_DEFAULTS[option.name]} in the forecast task, else {option.default}"
+    return str(option.default)
 
 
 def preset_options(config: Config) -> dict[str, Any]:

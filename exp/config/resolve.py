@@ -7,12 +7,20 @@ from typing import Any
 
 from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.registry import CUSTOM, DEMO
+from exp.config.checkout import checkout_models
 from exp.config.declaration import AUTO
-from exp.config.options import FILE_OPTIONS, FLAT, FROM_DATA, OPTIONS, Config
-from exp.config.presets import preset_options
+from exp.config.options import (
+    FILE_OPTIONS,
+    FLAT,
+    FORECAST_TASK,
+    FROM_DATA,
+    LONG_TERM_TASK,
+    OPTIONS,
+    Config,
+)
+from exp.config.presets import FORECAST_DEFAULTS, preset_options
 from exp.config.tslib_flags import AUGMENTATION_FLAGS
 from exp.config.yaml_file import read_yaml
-from exp.tslib.checkout import checkout_models
 from models import model_names
 
 
@@ -35,11 +43,17 @@ def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def resolve(given: Mapping[str, Any]) -> Config:
     """What was given, over the data set's preset, over the general one, over the defaults."""
-    implied = {"data": CUSTOM} if given.get("data_path") else {}
+    implied: dict[str, Any] = {"data": CUSTOM} if given.get("data_path") else {}
+    if (
+        given.get("task_name", FORECAST_TASK if implied and "data" not in given else "")
+        == FORECAST_TASK
+    ):
+        implied |= FORECAST_DEFAULTS
     chosen = implied | dict(given)
     chosen |= _find_model(chosen.get("model", Config.model), chosen.get("model_dir"))
     # A line of TSlib's always has --task_name, and there --target alone changes nothing.
-    if chosen.get("data") == CUSTOM and chosen.get("target") and "task_name" not in chosen:
+    is_own = chosen.get("data") == CUSTOM and given.get("task_name") != LONG_TERM_TASK
+    if chosen.get("target") and is_own:
         chosen.setdefault("features", "MS")
     config = Config.from_dict(preset_options(Config.from_dict(chosen)) | chosen)
 
@@ -49,6 +63,14 @@ def resolve(given: Mapping[str, Any]) -> Config:
         )
     if config.data == CUSTOM and not config.data_path:
         raise InputError("--data custom needs a file. Name it with --data_path.")
+    if config.layout != Config.layout and config.task_name == LONG_TERM_TASK:
+        raise InputError(
+            "TSlib's protocol has one series. For --layout long, add --task_name forecast."
+        )
+    return config if "seq_len" in config.auto else with_label_len(config)
+
+
+def with_label_len(config: Config) -> Config:
     if config.label_len is None:
         return replace(config, label_len=min(48, config.seq_len))
     if config.label_len > config.seq_len:
@@ -76,9 +98,9 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
             or (name in FILE_OPTIONS and name != "columns")
         ):
             free[name] = value
-        elif value != trained and not _is_completed(name, value):
+        elif value not in (trained, (trained,)) and not _is_completed(name, value):
             raise InputError(
-                f"the checkpoint was trained with {name} {trained}, not {value}. "
+                f"the checkpoint was trained with {name} {spelled(trained)}, not {spelled(value)}. "
                 f"Leave out --{name}: a checkpoint brings its own options."
             )
     if free.get("itr", 1) > 1:
@@ -86,6 +108,10 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
     if kept["data"] == DEMO and (free.get("root_path") or free.get("data_path")):
         raise InputError("the checkpoint was trained on the demo's data, so it reads no file.")
     return Config.from_dict(kept | free | _find_stored_model(stored, given.get("model_dir")))
+
+
+def spelled(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 def _is_completed(name: str, value: Any) -> bool:

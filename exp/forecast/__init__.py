@@ -1,1 +1,1 @@
-"""A trained model in use: forecasts past a file's end, their intervals, the Python API and ONNX."""
+"""A fitted model and its forecasts: `fit` gives a `Predictor`, which gives a `Forecast`."""

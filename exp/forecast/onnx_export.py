@@ -17,87 +17,95 @@ from torch.nn import functional as F
 from data_provider.errors import InputError, listing
 from data_provider.time_marks import time_marks
 from data_provider.windows import Batch
-from exp.exp_basic import Exp_Basic
+from exp.forecast.forecast import Request
 from exp.forecast.predictor import Predictor
-from exp.output.destination import Destination
+from exp.forecast.scaling import bounded
 
 TRACED, CHECKED = 3, (1, 7)  # batch sizes
 TOLERANCE = 1e-3  # of a channel's standard deviation
 
 
 class InUnits(nn.Module):
-    def __init__(self, predictor: Predictor, exp: Exp_Basic, levels: Sequence[float]) -> None:
+    def __init__(self, predictor: Predictor, quantiles: Sequence[float]) -> None:
         super().__init__()
-        self.exp, self.model = exp, exp.model
-        self.intervals = predictor.intervals() if levels else None
-        self.quantiles = [predictor.intervals().quantile(level) for level in levels]
-        self.is_constant = torch.from_numpy(predictor.is_constant)
+        self.predictor, self.model, self.quantiles = predictor, predictor.network.model, quantiles
+        scaling = predictor.scaling
         self.mean, self.scale = (
-            torch.from_numpy(a) for a in (exp.data.scaler.mean, exp.data.scaler.scale)
+            torch.from_numpy(rows[0]) for rows in vars(scaling.scaler).values()
         )
+        self.low, self.high = torch.from_numpy(scaling.ranges[:, 0]).float()
 
-    def forward(self, values: Tensor, clock: Tensor, marks: Tensor) -> list[Tensor]:
-        exp, (L, H) = self.exp, self.exp.config.lengths
+    def forward(self, values: Tensor, clock: Tensor, marks: Tensor, known: Tensor) -> list[Tensor]:
+        network, schema = self.predictor.network, self.predictor.schema
+        (L, H), targets = network.shape[:2], network.targets
         x = ((values.double() - self.mean) / self.scale).float()  # [B, L, C]
-        spread = self.intervals.spread(x[..., exp.targets]) if self.intervals else 0
-        if not exp.data.calendar:
+        offsets = self.predictor.offsets(x[..., targets], self.quantiles)
+        if not schema.calendar:
             marks = x.new_zeros(x.shape[0], *marks.shape[1:])
-        known = L - (exp.config.label_len or 0)
-        x_dec, unknown = F.pad(x[:, known:], (0, 0, 0, H)), x.new_zeros(x.shape[0], H, x.shape[2])
-        steps = clock if exp.data.calendar else None
-        y, _ = exp.forecast(Batch(x, marks[:, :L], x_dec, marks[:, known:], steps, unknown))
-        is_same = (values == self.mean.float()).all(1, keepdim=True)
-        moves = ~(self.is_constant & is_same)[..., exp.targets]
-        y, spread = y * moves, spread * moves
-        bounds = [y + sign * q * spread for q in self.quantiles for sign in (-1, 1)]
-        mean, scale = self.mean[exp.targets], self.scale[exp.targets]
-        return [(rows.double() * scale + mean).float() for rows in (y, *bounds)]
+        label = L - (network.config.label_len or 0)
+        x_dec, unknown = F.pad(x[:, label:], (0, 0, 0, H)), x.new_zeros(x.shape[0], H, x.shape[2])
+        batch = Batch(
+            *(x, marks[:, :L], x_dec, marks[:, label:], clock if schema.has_clock else None),
+            target=unknown,
+            known=known if schema.known else None,
+        )
+        scaled = network.forecast(batch)[0] + offsets  # [1 + Q, B, H, targets]
+        y = (scaled.double() * self.scale[targets] + self.mean[targets]).float()
+        low = values.amin(1, keepdim=True).minimum(self.low)[..., targets]
+        high = values.amax(1, keepdim=True).maximum(self.high)[..., targets]
+        return list(bounded(y, low, high).unbind())
 
 
-def export(predictor: Predictor, levels: Sequence[float], output: Destination) -> None:
-    """Nothing is written unless onnxruntime gives what the model gives."""
-    exp = predictor.experiment(predictor.example(extra_rows=5 * max(CHECKED)))
-    module = InUnits(predictor, exp, levels).eval()
-    outputs = ["forecast", *(f"{end}-{level:g}" for level in levels for end in ("lo", "hi"))]
-    inputs, batch = _inputs(exp, TRACED), {0: torch.export.Dim("batch")}
-    with _quietly(exp.config.model), torch.no_grad(), exp.graphs_held():
+def export(
+    predictor: Predictor, request: Request, facts: dict[str, Any]
+) -> tuple[bytes, list[str]]:
+    """The file, and lines about it. There is none unless onnxruntime gives what the model gives."""
+    network, schema, name = predictor.network, predictor.schema, predictor.network.source.model
+    if len(predictor.scaling.labels) > 1 or schema.static:
+        raise InputError(
+            "a model of several series scales each by its id, which ONNX cannot hold. Use predict, "
+            "or train it with --layout wide."
+        )
+    module = InUnits(predictor, list(request.suffixes().values())).eval()
+    if module.quantiles:
+        predictor.calibrated()
+    inputs, batch = _inputs(module, TRACED), {0: torch.export.Dim("batch")}
+    with _quietly(name), torch.no_grad(), network.graphs_held():
         program: Any = torch.onnx.export(
             module,
             tuple(inputs.values()),
             input_names=list(inputs),
-            output_names=outputs,
+            output_names=["forecast", *request.suffixes()],
             dynamic_shapes=[batch] * len(inputs),
             dynamo=True,
             verbose=False,
         )
-        graph, columns = program.model.graph, exp.data.table.columns
-        _remove_unused_inputs(graph)
+        _remove_unused_inputs(graph := program.model.graph)
         for node in graph.all_nodes():  # stack traces, with the paths of this installation
             node.metadata_props.clear()
-        facts: dict[str, Any] = {"columns": columns, "forecast_columns": columns[exp.targets]}
-        facts |= {key: predictor.saved.data[key] for key in ("time_step", "calendar")}
-        facts["utc"] = predictor.saved.data["utc"] and not predictor.trained.grid.local_habits
+        facts = facts | {"columns": schema.channels, "forecast_columns": schema.targets}
+        facts |= {"known": schema.known, "categories": schema.categories} if schema.known else {}
         program.model.metadata_props.update({key: json.dumps(fact) for key, fact in facts.items()})
         content = program.model_proto.SerializeToString()
         settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = exp.config.threads or 0  # 0 is one for each core
+        settings.intra_op_num_threads = network.config.threads or 0  # 0 is one for each core
         session = onnxruntime.InferenceSession(content, settings, ["CPUExecutionProvider"])
-        error = max(_difference(module, session, _inputs(exp, size)) for size in CHECKED)
+        error = max(_difference(module, session, _inputs(module, size)) for size in CHECKED)
     if not error <= TOLERANCE:
         raise InputError(
-            f"as ONNX, {exp.config.model} forecasts otherwise, by {error:.2g} standard deviations, "
+            f"as ONNX, {name} forecasts otherwise, by {error:.2g} standard deviations, "
             "so nothing was written. Use predict, or another model."
         )
-    with output.staged() as scratch:
-        (scratch / output.path.name).write_bytes(content)
-    print(f"Model: {output.path}. onnxruntime agrees to {error:.1g} standard deviations.")
-    mean, scale = exp.data.scaler.mean, exp.data.scaler.scale
+    lines = [f"onnxruntime agrees to {error:.1g} standard deviations."]
+    mean, scale = module.mean.numpy(), module.scale.numpy()
     if len(coarse := np.flatnonzero(np.spacing(np.abs(mean).astype(np.float32)) > 0.01 * scale)):
-        names = listing([columns[i] for i in coarse])
-        print(f"Note: float32 blurs the changes of {names}. Subtract its level, and train again.")
+        names = listing([schema.channels[i] for i in coarse])
+        lines += [
+            f"Note: float32 blurs the changes of {names}. Subtract its level, and train again."
+        ]
     for kind, ports in (("input", session.get_inputs()), ("output", session.get_outputs())):
-        for port in ports:
-            print(f"  {kind:<8}{port.name} [{', '.join(map(str, port.shape))}]")
+        lines += [f"  {kind:<8}{port.name} [{', '.join(map(str, port.shape))}]" for port in ports]
+    return content, lines
 
 
 def _remove_unused_inputs(graph: Any) -> None:
@@ -109,15 +117,21 @@ def _remove_unused_inputs(graph: Any) -> None:
             graph.inputs.remove(port)
 
 
-def _inputs(exp: Exp_Basic, size: int) -> dict[str, Tensor]:
-    data, config, everything = exp.data, exp.config, slice(None)
+def _inputs(module: InUnits, size: int) -> dict[str, Tensor]:
+    """Noise of each channel's size, in windows that start at different times."""
+    config, calendar = module.predictor.network.config, module.predictor.schema.calendar
     rows = 5 * np.arange(size)[:, None] + np.arange(sum(config.lengths))  # [B, L + H]
-    marks = time_marks(data.stamps(everything), len(data.table), config.embed, config.freq)
-    clock = data.clock(everything)
+    steps, stamps, random = np.arange(rows.max() + 1), None, np.random.default_rng(0)
+    if calendar:
+        stamps = calendar.stamps(calendar.places(np.array(["2024"], "datetime64[us]")) + steps)
+        steps = calendar.clock(stamps)
+    noise = torch.tensor(random.standard_normal((size, config.seq_len, len(module.mean))))
+    known = random.integers(0, 3, (*rows.shape, max(len(module.predictor.schema.known), 1)))
     return {
-        "values": torch.tensor(data.table.values[rows[:, : config.seq_len]]).float(),
-        "clock": torch.tensor(rows[:, 0] if clock is None else clock[rows[:, 0]]),
-        "marks": torch.tensor(marks[rows]),
+        "values": (noise * module.scale + module.mean).float(),
+        "clock": torch.tensor(steps[rows[:, 0]]),
+        "marks": torch.tensor(time_marks(stamps, len(steps), config.embed, config.freq)[rows]),
+        "known": torch.tensor(known).float(),
     }
 
 
@@ -128,7 +142,9 @@ def _difference(module: InUnits, session: Any, inputs: dict[str, Tensor]) -> flo
     )
     ours = torch.stack(module(**inputs)).numpy()
     beyond = np.abs(theirs - ours) - np.spacing(np.abs(ours))
-    return float((beyond.clip(min=0) / module.scale[module.exp.targets].numpy()).max())
+    return float(
+        (beyond.clip(min=0) / module.scale[module.predictor.network.targets].numpy()).max()
+    )
 
 
 @contextmanager

@@ -1,152 +1,148 @@
-"""The rows that follow a table, from a checkpoint alone."""
+"""A fitted model with its scaling. It is all that a forecast needs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import torch
+from torch import Tensor
 
-from data_provider.errors import InputError, listing
-from data_provider.names import match, split_names
-from data_provider.splits import Borders
-from data_provider.table import Table
-from data_provider.timeline import Timeline
-from exp.config.resolve import resolve_stored
-from exp.exp_basic import Exp_Basic
-from exp.forecast.intervals import Intervals
-from exp.forecast.matching import as_trained, matched, options_for, plausible
-from exp.output.checkpoint import Checkpoint
-
-
-class Forecast(NamedTuple):
-    """Frames are indexed by time, have the channels in the input's order, and are in its units."""
-
-    values: pd.DataFrame
-    half_widths: dict[float, pd.DataFrame]  # by level
-    history: pd.DataFrame  # the rows that the model saw
-    notes: list[str]
-
-    def of(self, columns: Sequence[str]) -> "Forecast":
-        names, missing = match(split_names(columns, self.values.columns), self.values.columns)
-        if missing:
-            known = listing(list(self.values.columns))
-            raise InputError(f"the model does not forecast {listing(missing)}. It has {known}.")
-        return self._replace(values=self.values[names])
-
-    def frame(self) -> pd.DataFrame:
-        """The channels, and then each one's bounds."""
-        bounds = {
-            self._free(f"{name}-{end}-{level:g}"): self.values[name] + sign * widths[name]
-            for name in self.values
-            for level, widths in self.half_widths.items()
-            for end, sign in (("lo", -1), ("hi", 1))
-        }
-        return pd.concat([self.values, pd.DataFrame(bounds)], axis=1) if bounds else self.values
-
-    def all_notes(self) -> list[str]:
-        ends = [f"{end}-{level:g}" for level in self.half_widths for end in ("lo", "hi")]
-        return self.notes + [
-            f"the input has a column {usual}, so that bound of {name} is called {self._free(usual)}"
-            for name in self.values
-            for end in ends
-            if self._free(usual := f"{name}-{end}") != usual
-        ]
-
-    def _free(self, name: str) -> str:
-        """For a bound. A channel and the time keep their names."""
-        is_taken = name in self.history.columns or name == self.values.index.name
-        return self._free(f"{name}_") if is_taken else name
+from data_provider.calendars import Integers
+from data_provider.dataset import Dataset
+from data_provider.errors import InputError
+from data_provider.known import recoded, with_complete_horizons, with_future, with_holidays
+from data_provider.origins import Origins
+from data_provider.outliers import ranges, without_outliers
+from data_provider.panel import Panel, Values
+from data_provider.schema import Schema
+from data_provider.series import name_some
+from exp.config.options import FORECAST_TASK
+from exp.forecast.calibration import Calibration
+from exp.forecast.forecast import Forecast
+from exp.forecast.matching import far_values, lacks, matched, on_the_clock
+from exp.forecast.scaling import Scaling, bounded
+from exp.training.history import History
+from exp.training.network import Network
 
 
+@dataclass(frozen=True)
 class Predictor:
-    """`given` are the options that a stored model leaves open. One window is quickest on a CPU."""
+    network: Network
+    scaling: Scaling
+    calibration: Calibration | None
+    history: History  # of its training
 
-    def __init__(self, saved: Checkpoint, given: Mapping[str, Any]) -> None:
-        self.saved, self.config = saved, resolve_stored({"use_gpu": False, **given}, saved.config)
-        self.options, self.trained = options_for(saved, given), saved.file_format()
-        self.is_constant = np.isin(saved.data["columns"], saved.data["constant"])  # in training
+    @property
+    def schema(self) -> Schema:
+        return self.network.used_schema
 
-    def intervals(self) -> Intervals:
-        if intervals := self.saved.calibration():
-            return intervals
+    def calibrated(self) -> Calibration:
+        if self.calibration:
+            return self.calibration
         raise InputError("this checkpoint is older than intervals. Train it again to get them.")
 
-    def example(self, extra_rows: int = 0) -> Table:
-        """Noise of each channel's size, for one window and `extra_rows` more."""
-        data, units = self.saved.data, self.saved.units()
-        steps = np.arange(sum(self.config.lengths) + extra_rows)
-        noise = np.random.default_rng(0).standard_normal((len(steps), len(units.mean)))
-        time, start = Timeline("row", steps), np.datetime64("2024-01-01", "us")
-        if calendar := self.saved.calendar():
-            stamps = calendar.stamps(calendar.places(np.array([start])) + steps)
-            time = Timeline("date", stamps, calendar)
-        return Table(
-            data["name"], tuple(data["columns"]), noise * units.scale + units.mean, time, ""
-        )
+    def predict(
+        self, history: Panel, future: Panel | None = None, quantiles: Sequence[float] = ()
+    ) -> Forecast:
+        """The steps after each series' history. Of later rows, only known inputs are read.
 
-    def experiment(self, table: Table) -> Exp_Basic:
-        """The trained model, with `table` as its data. No row is for training."""
-        data = as_trained(self.saved, table, Borders(0, 0, len(table)))
-        exp = Exp_Basic(self.config, data, verbose=False)
-        self.saved.restore(exp.model)
-        exp.model.eval()
-        return exp
+        Beside a `future`, a few empty targets at the end are missing values, and no plan.
+        """
+        H, panel = self.network.shape.pred_len, self.matched(history)
+        panel = panel.history(H, least_planned=0 if future is None else H)
+        if self.schema.known and future is not None:
+            panel = with_future(panel, recoded(future, self.schema), H)
+        forecast = self._last_horizon(with_complete_horizons(panel, H), quantiles)
+        if (
+            is_absent := ~self.scaling.labels.isin(history.series.labels)
+        ).any() and panel.schema.ids:
+            absent = name_some(self.scaling.labels[is_absent])
+            forecast.notes.append(f"not forecast, as {history.name} has no row of them: {absent}")
+        return forecast
 
-    @torch.no_grad()
-    def forecast(self, table: Table, levels: Sequence[float] = ()) -> Forecast:
-        L, H = self.config.lengths
-        table = plausible(
-            self.saved, matched(self.saved, table).until_last_value(self.config.targets), L
+    def from_cutoffs(self, panel: Panel, rows: Integers, quantiles: Sequence[float]) -> Forecast:
+        """After so many `rows` `[S]` of each series that has any."""
+        ends = rows + self.network.shape.pred_len * (rows > 0)
+        return self._last_horizon(self.matched(panel).cut(0, ends), quantiles)
+
+    def _last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
+        """Forecast the last rows of each series, whose values are never read."""
+        (L, H), notes = (
+            self.network.shape[:2],
+            self.calibrated().doubts(quantiles) if quantiles else [],
         )
-        notes = [*table.notes, *_check_history(table, L)]
-        exp = self.experiment(table)
-        windows = exp.windows_in(slice(-L, None), ahead=H)
-        batch = windows.batch(torch.zeros(1, dtype=torch.long, device=exp.device))
-        seen = batch.x_enc[..., exp.targets].cpu().clone()  # a model may write to its input
-        scaled = exp.forecast(batch)[0][0].cpu()  # [H, C]
-        if not scaled.isfinite().all():
-            raise InputError(
-                f"the forecast is not finite. Look for extreme values in {table.name}."
+        if self.schema.holidays:
+            panel = recoded(with_holidays(panel, self.schema.holidays), self.schema)
+        ends = panel.series.lengths - H
+        past = panel.cut(0, ends)
+        scaler, seen = self.scaling.scaler_for(past, L), ranges(past)
+        first, earlier = (ends - L).clip(0), self.scaling.ranges_of(past)
+        recent = past.cut(first, ends)
+        notes += lacks(recent, np.isnan(seen[0]), L)
+
+        shown = _with_past(panel.cut(first, ends + H), recent)
+        if self.network.config.task_name == FORECAST_TASK:
+            recent = without_outliers(recent, earlier)
+        notes = [*recent.notes, *far_values(recent, scaler), *notes]
+        inputs, opening = _with_past(shown, recent), shown.series.offsets
+        if np.isnan(recent.values[recent.series.offsets]).any():  # filled from further back
+            before = past.filled(past.values, np.nan)[past.series.offsets + first]
+            inputs.values[opening] = np.where(
+                np.isnan(shown.values[opening]), before, inputs.values[opening]
             )
 
-        names, index = table.columns[exp.targets], table.time.continued(slice(-L, None), H).index()
-        index = index.rename(f"{index.name}_") if index.name in names else index
-        order = pd.Index(table.file_order).intersection(list(names), sort=False)
-        mean, scale = exp.data.scaler.mean[exp.targets], exp.data.scaler.scale[exp.targets]
-
-        def framed(values: Any, rows: slice = slice(-H, None)) -> pd.DataFrame:
-            return pd.DataFrame(values, index[rows], names)[order]
-
-        # A channel that has never had another value keeps it, to the last digit.
-        known = exp.data.filled[-L:, exp.targets]
-        stays = self.is_constant[exp.targets] & np.isclose(known, mean, 1e-9, 0).all(axis=0)
-        mean, scale = np.where(stays, known[-1], mean), np.where(stays, 0, scale)
-        widths = {}
-        if levels:
-            intervals = self.intervals()
-            spread = intervals.spread(seen)[0]
-            widths = {n: framed((intervals.quantile(n) * spread).numpy() * scale) for n in levels}
-            notes += intervals.doubts(levels)
-        history = framed(table.values[-L:, exp.targets], slice(L))
-        return Forecast(framed(scaled.numpy() * scale + mean), widths, history, notes)
-
-
-def _check_history(table: Table, L: int) -> list[str]:
-    """Refuse too little of it, and give notes on what the last `L` rows lack."""
-    if len(table) < L:
-        raise InputError(
-            f"{table.name} has {len(table):,} rows, and the model looks back {L:,}. Give it a "
-            "longer history, or train one with a lower --seq_len."
+        rows = ends - first
+        data = Dataset(on_the_clock(inputs, self.schema), np.stack([rows, rows, rows + H]), scaler)
+        origins = Origins(np.arange(len(rows)), rows, rows, rows + H)
+        low, high = np.fmin(seen[0], earlier[0]), np.fmax(seen[1], earlier[1])
+        high[(ends < L)[:, None] & (high != 0)] = np.inf  # a few equal values may be chance
+        values = self.forecast(data, origins, np.stack([low, high]), quantiles)
+        values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
+            np.nan
         )
-    missing = np.isnan(table.values[-L:])
-    silent = np.flatnonzero(missing.all(axis=0))
-    if empty := [table.columns[i] for i in silent if np.isnan(table.values[:, i]).all()]:
-        raise InputError(
-            f"{table.name} has no value of {listing(empty)}. Give a history that has one, or train "
-            "a model on other --columns."
+        return Forecast(shown, values[0], dict(zip(quantiles, values[1:], strict=True)), notes)
+
+    def matched(self, panel: Panel) -> Panel:
+        return matched(panel, self.schema, needs_clock=bool(self.network.config.cycle))
+
+    @torch.no_grad()
+    def forecast(
+        self, data: Dataset, origins: Origins, limits: Values, quantiles: Sequence[float]
+    ) -> Values:
+        """`[1 + Q, windows, H, targets]`, in the file's units: the mean, then the quantiles.
+
+        `limits` `[2, S, C]` are the lowest and the highest values so far.
+        """
+        network, targets, done = self.network, data.targets, 0
+        H, T = network.shape.pred_len, len(self.schema.targets)
+        scaled = torch.empty(1 + len(quantiles), len(origins), H, T, dtype=torch.float64)
+        for batch in network.batches(network.windows(data, origins), "Forecast"):
+            span, seen = slice(done, done := done + len(batch.x_enc)), batch.x_enc[..., targets]
+            offsets = self.offsets(seen, quantiles)  # first, since a model may write to its input
+            scaled[:, span] = (network.forecast(batch)[0] + offsets).cpu()
+        if not scaled.isfinite().all():
+            raise InputError(
+                f"the forecast is not finite. Look for extreme values in {data.panel.name}."
+            )
+        mean, scale, low, high = (
+            torch.from_numpy(each[origins.series, None, targets])
+            for each in (data.scaler.mean, data.scaler.scale, *limits)
         )
-    names = listing([table.columns[i] for i in silent])
-    filled = f"{missing.sum():,} missing value(s) in the last {L:,} rows repeat the last known one"
-    stale = f"the last {L:,} rows have no value of {names}, so do not rely on its forecast"
-    return [filled] * bool(missing.any()) + [stale] * bool(len(silent))
+        for part in scaled:
+            part.copy_(bounded(part * scale + mean, low, high))
+        return scaled.numpy()
+
+    def offsets(self, seen: Tensor, quantiles: Sequence[float]) -> Tensor:
+        """`[1 + Q, B, H, targets]`: from a scaled forecast to itself, and to each quantile."""
+        if not quantiles:
+            return seen.new_zeros(1, 1, 1, 1)
+        table = [self.calibrated().quantile(probability) for probability in quantiles]
+        steps = torch.stack([torch.zeros_like(table[0]), *table]).to(seen.device)
+        return steps[:, None] * self.calibrated().spread(seen)
+
+
+def _with_past(panel: Panel, past: Panel) -> Panel:
+    """With the values of `past` at the start of each series, and none after."""
+    values = np.full_like(panel.values, np.nan)
+    values[past.series.positions(panel.series.offsets)] = past.values
+    return replace(panel, values=values)

@@ -14,6 +14,7 @@ class History:
     best_epoch: int = 0  # counted from 1; 0 is a fitted start
     diverged: bool = False
     seconds: float = 0.0
+    precision: str = "fp32"
 
     def add(self, train_loss: float, val_mse: float, start_margin: float = 0) -> bool:
         """Note an epoch, and say whether it is the best so far. One that diverged never is.

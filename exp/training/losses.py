@@ -7,6 +7,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
+def without_missing(forecast: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """Both are 0 where the target is missing, so that there is no error and no gradient."""
+    is_missing = target.isnan()
+    return forecast.masked_fill(is_missing, 0), target.masked_fill(is_missing, 0)
+
+
 def time_and_frequency(forecast: Tensor, target: Tensor) -> Tensor:
     """Half the error's mean modulus in time, half that of its orthonormal spectrum.
 

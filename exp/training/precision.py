@@ -6,9 +6,10 @@ from copy import deepcopy
 
 from torch import nn
 
-from exp.device import has_bfloat16
-from exp.exp_basic import Exp_Basic
-from exp.training import team
+from exp.config.options import TrainingOptions
+from exp.training import distributed
+from exp.training.device import has_bfloat16
+from exp.training.network import Network
 
 # Only matrix products gain, so a narrow model is not worth a trial.
 WIDE, WIDE_WEIGHTS = 256, 10**6
@@ -17,19 +18,22 @@ WORTHWHILE = 1.25  # times as fast
 Step = Callable[[nn.Module, bool], None]
 
 
-def wants_bfloat16(exp: Exp_Basic, try_step: Step) -> bool:
+def wants_bfloat16(network: Network, options: TrainingOptions, try_step: Step) -> bool:
     """`try_step` trains a given model on one batch, in bfloat16 or not."""
-    config, device = exp.config, exp.device
-    if config.precision != "auto" or team.total(has_bfloat16(device), device) < team.size():
-        return config.precision == "bf16"
-    if config.use_amp:
+    device = network.device
+    is_everywhere = distributed.total(has_bfloat16(device), device) == distributed.size()
+    if options.precision != "auto" or not is_everywhere:
+        return options.precision == "bf16"
+    if options.use_amp:
         return True
-    wide = sum(p.numel() for p in exp.parameters if p.ndim == 2 and min(p.shape) >= WIDE)
-    if wide < WIDE_WEIGHTS or not exp.is_streamlined:  # it may use what bfloat16 lacks, as FFTs
+    wide = sum(p.numel() for p in network.parameters if p.ndim == 2 and min(p.shape) >= WIDE)
+    if wide < WIDE_WEIGHTS or not network.is_streamlined:  # it may use FFTs, which bfloat16 lacks
         return False
-    twin = deepcopy(exp.model).train()
-    with exp.same_random_numbers_after():
-        plain, short = (team.total(_seconds(try_step, twin, b), device) for b in (False, True))
+    twin = deepcopy(network.model).train()
+    with network.same_random_numbers_after():
+        plain, short = (
+            distributed.total(_seconds(try_step, twin, b), device) for b in (False, True)
+        )
     return plain > WORTHWHILE * short
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from exp.config.options import Config
+from exp.config.options import TrainingOptions
 
 # From this many finished epochs on, type2 uses this rate, whatever the initial one was.
 TYPE2 = {2: 5e-5, 4: 1e-5, 6: 5e-6, 8: 1e-6, 10: 5e-7, 15: 1e-7, 20: 5e-8}
@@ -10,10 +10,10 @@ WARM_UP_SHARE = 0.3
 WARM_UP_START = 0.04
 
 
-def learning_rate(config: Config, epoch: int, within: float) -> float:
+def learning_rate(options: TrainingOptions, epoch: int, within: float) -> float:
     """The rate after `epoch` finished epochs and the share `within` of the next."""
-    rate = config.learning_rate
-    match config.lradj:
+    rate = options.learning_rate
+    match options.lradj:
         case "type1":
             return rate * 0.5 ** max(epoch - 1, 0)
         case "type2":
@@ -21,9 +21,9 @@ def learning_rate(config: Config, epoch: int, within: float) -> float:
         case "type3":
             return rate * 0.9 ** max(epoch - 3, 0)
         case "cosine":
-            return _ease(rate, 0, epoch / config.train_epochs)
+            return _ease(rate, 0, epoch / options.train_epochs)
         case "onecycle":
-            done = (epoch + within) / config.train_epochs
+            done = (epoch + within) / options.train_epochs
             if done < WARM_UP_SHARE:
                 return _ease(rate * WARM_UP_START, rate, done / WARM_UP_SHARE)
             return _ease(rate, 0, (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))

@@ -12,15 +12,16 @@ from sklearn.preprocessing import StandardScaler
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
+from data_provider.panel import Panel
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.read import load
 from data_provider.reader.time.steps import find_calendar
 from data_provider.scaler import Scaler
 from data_provider.splits import split
-from data_provider.table import Table
 from data_provider.time_marks import time_marks
 from data_provider.timeline import Timeline
-from data_provider.windows import Windows
+from data_provider.windows import Shape, Windows
+from data_provider.origins import Origins, spread_out
 
 # Measured through TSlib's loader at commit 4e938a17: the train, validation and test windows, and
 # the test errors of repeating the last value.
@@ -58,9 +59,8 @@ def test_naive_reproduces_tslibs_windows_and_errors(cli, real_data, case):
 
 
 def ramp(rows):
-    return Table(
-        "ramp.csv", ("a",), np.arange(float(rows))[:, None], Timeline("row", np.arange(rows)), ""
-    )
+    time = Timeline("row", np.arange(rows))
+    return Panel.wide("ramp.csv", ["a"], np.arange(float(rows))[:, None], time)
 
 
 @pytest.mark.parametrize(
@@ -68,14 +68,16 @@ def ramp(rows):
 )
 def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
     table = load(csv, FileOptions())
-    data = Dataset.fit(table, split(table, None, 10, 4))
+    data = Dataset.fit(table, np.array(split(table, None, 10, 4))[:, None])
     scaled = torch.tensor(StandardScaler().fit(table.values[:420]).transform(table.values)).float()
     marks = torch.from_numpy(time_marks(table.time.points, 600, "timeF", "h"))
-    windows = Windows.of(
-        data, data.borders.rows(part, 10), (10, 3, 4), "timeF", "h", torch.device("cpu")
-    )
-    batch = windows.batch(torch.arange(len(windows)))
-    torch.testing.assert_close(windows.by_channel().batch(torch.arange(len(windows))), batch)
+    origins, shape = Origins.of(data, part, 10, 4), Shape(10, 4, 3, ("timeF", "h"))
+    windows = Windows.of(data, origins, shape, torch.device("cpu"))
+    batch = windows.batch(every := torch.arange(len(windows)))
+    by_channel = Windows.of(data, origins, shape._replace(by_channel=True), torch.device("cpu"))
+    torch.testing.assert_close(by_channel.batch(every), batch)
+    gathered = Windows.of(data, origins.sample(7), shape, torch.device("cpu")).batch(every[:7])
+    torch.testing.assert_close(gathered, windows.batch(torch.tensor(spread_out(len(every), 7))))
 
     targets = range(first, end - 3)
     hour_of_row_0 = pd.Timestamp("2023-03-01").timestamp() // 3600
@@ -87,8 +89,8 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
         [torch.tensor(int(hour_of_row_0) + t - 10) for t in targets],
         [scaled[t : t + 4] for t in targets],
     ]
-    assert len(windows) == len(targets) == data.borders.windows(part, 10, 4)
-    torch.testing.assert_close(batch, [*map(torch.stack, expected), None])
+    assert len(windows) == len(targets)
+    torch.testing.assert_close(batch, [*map(torch.stack, expected), None, None, None])
 
 
 def test_scaling_is_scikit_learns_constant_columns_included():

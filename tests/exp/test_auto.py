@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from exp.config.resolve import resolve
-from exp.data import complete, make_dataset, read_table
+from exp.runner import experiment
+from pathlib import Path
+from data_provider.reader.read import load
+from data_provider.reader.file_format import FileOptions
 
 
 def write(values, freq="h"):
@@ -15,8 +18,8 @@ def write(values, freq="h"):
 
 
 def chosen(path, **options):
-    config = resolve({"data_path": path, "seq_len": 24, "pred_len": 12} | options)
-    return complete(config, make_dataset(config, read_table(config)))
+    config = resolve({"data": "custom", "data_path": path, "seq_len": 24, "pred_len": 12} | options)
+    return experiment(config, load(Path(path), FileOptions())).config
 
 
 def noise(rows, channels=3, seed=0):
@@ -97,7 +100,7 @@ def test_a_short_series_with_a_trend_starts_near_its_noise(cli, cycle):
 
 def test_a_window_that_is_shorter_than_its_cycle_starts_well(cli):
     path = write(waves(3000, 168) + 0.1 * noise(3000) + np.linspace(0, 9, 3000)[:, None])
-    flags = "--pred_len 24 --train_epochs 1 --learning_rate 1e-9 --no_plots"
+    flags = "--seq_len 96 --pred_len 24 --train_epochs 1 --learning_rate 1e-9 --no_plots"
     record = cli("--data_path", path, *flags.split()).record
     assert record["config"]["cycle"] == 168 and record["mse"] < 0.5 * record["naive_mse"]
 
@@ -106,4 +109,4 @@ def test_a_window_that_is_shorter_than_its_cycle_starts_well(cli):
 def test_the_least_of_data_and_dead_channels_still_train(cli, seq_len, pred_len):
     values = np.hstack([noise(100, 1), noise(100, 1), np.ones((100, 1))])
     flags = ("--seq_len", seq_len, "--pred_len", pred_len, "--train_epochs", 2, "--no_plots")
-    assert np.isfinite(cli("--data_path", write(values), *flags).record["mse"])
+    assert np.isfinite(cli("--data", "custom", "--data_path", write(values), *flags).record["mse"])

@@ -8,7 +8,7 @@ import torch
 
 from data_provider.download import checksum
 from exp.config import presets
-from exp.output.checkpoint import FORMAT_VERSION
+from exp.storage.checkpoint import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from exp.output.atomic import staged
-from exp.output.destination import LIST
+from exp.storage.atomic import staged
+from exp.storage.destination import LIST
 from graphmixer import Forecaster
 
 FORECAST = Path("forecast.csv")
@@ -82,6 +82,9 @@ def test_export_keeps_its_checkpoint(refused, train):
 def test_a_forecast_that_no_list_names_is_known_by_its_digits(
     cli, refused, predict, train, frame, csv
 ):
+    """As release 0.4 wrote it, with one of its checkpoints."""
+    (checkpoint,) = Path("checkpoints").glob("*/checkpoint.pth")
+    shutil.copy(Path(__file__).parent / "stored/format2.pth", checkpoint)
     cli(*predict, "--level", 80, 90)
     text = FORECAST.read_text()
     frame[9:].to_csv(csv, index=False)
@@ -143,7 +146,7 @@ def test_compare_keeps_its_inputs_and_says_so_before_it_trains(refused, compare,
 
 def test_a_file_that_appears_while_compare_trains_stays(compare, monkeypatch):
     monkeypatch.setattr(
-        "exp.grid.progress.Progress.add", lambda *_: Path("report.tex").write_text("mine")
+        "exp.studies.grid.progress.Progress.add", lambda *_: Path("report.tex").write_text("mine")
     )
     assert "report.tex" in compare("--models", "Naive", "--output", ".").error
     assert Path("report.tex").read_text() == "mine"

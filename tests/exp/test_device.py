@@ -5,9 +5,9 @@ import torch
 
 from data_provider.errors import InputError
 from exp.config.options import Config
-from exp.device import choose_device
-from exp.gpus import usable_gpus
-from exp.grid.worker import Share, shared_out
+from exp.studies.grid.worker import Share, shared_out
+from exp.training.device import choose_device
+from exp.training.gpus import usable_gpus
 
 CUDA_13 = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
 CUDA_12 = "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"
@@ -60,10 +60,10 @@ def test_the_device_is_chosen_by_what_is_there(machine, gpus, options, expected)
         ((9, 4), "gfx90a gfx942", "cuda"),
     ],
 )
-def test_a_gpu_is_used_if_the_build_has_code_for_it(machine, capsys, gpu, build, expected):
+def test_a_gpu_is_used_if_the_build_has_code_for_it(machine, caplog, gpu, build, expected):
     machine(gpu, build=build)
     assert choose_device(Config()).type == expected
-    assert bool(capsys.readouterr().out) == (expected == "cpu")
+    assert bool(caplog.text) == (expected == "cpu")
 
 
 @pytest.mark.parametrize(("gpu", "driver"), [(OLD, True), (NEW, False)])

@@ -12,7 +12,7 @@ from exp.config.options import OPTIONS
 from exp.config.presets import PRESETS
 from exp.config.resolve import gather, resolve
 from exp.config.yaml_file import open_yaml, read_yaml
-from exp.grid.axes import Grid
+from exp.studies.grid.axes import Grid
 from models import model_names
 
 
@@ -24,7 +24,7 @@ def test_flags_beat_the_file_which_beats_the_presets_which_beat_tslibs_defaults(
     Path("my.yaml").write_text("learning_rate: 1e-4\nd_model: 32\ntarget: NO\ninverse: true\n")
     config = config_of("--config my.yaml --d_model 16 --no_inverse")
     assert (config.d_model, config.inverse) == (16, False)
-    assert (config.learning_rate, config.target) == (1e-4, "NO")
+    assert (config.learning_rate, config.target) == (1e-4, ("NO",))
     assert (config.pred_len, config.lradj) == (24, "constant")
     assert config.dropout == 0.1
 
@@ -169,7 +169,7 @@ def test_a_recorded_config_repeats_its_run(cli, train):
         ("--learning_rate nan", "must be a finite number"),
         ("--dropout 1", "below 1"),
         ("--freq fortnight", "such as 15min"),
-        ("--task_name imputation", "must be long_term_forecast"),
+        ("--task_name imputation", "must be one of long_term_forecast"),
         ("--augmentation_ratio 1", "augmentation is not supported"),
         ("--jitter", "augmentation is not supported"),
         ("--label_len 25", "Use --label_len 24 or less"),

@@ -8,9 +8,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
-from exp.metrics import RelativeErrors
-from exp.output import predictions
+from exp.evaluation.errors import RelativeErrors
+from exp.training import trainer
+from exp.storage import predictions
 
 
 def snapshot():
@@ -93,7 +93,7 @@ def test_large_predictions_are_skipped_with_a_line_unless_asked_for(train, monke
 
 
 def test_predictions_reach_the_disk_batch_by_batch(train, monkeypatch):
-    monkeypatch.setattr("exp.exp_basic.CPU_ELEMENTS", 1000)
+    monkeypatch.setattr("exp.training.network.CPU_ELEMENTS", 1000)
     sizes = []
     add = RelativeErrors.add
 
@@ -109,8 +109,8 @@ def test_predictions_reach_the_disk_batch_by_batch(train, monkeypatch):
 @pytest.mark.parametrize(
     ("where", "trouble", "message"),
     [
-        ((Exp_Long_Term_Forecast, "vali"), KeyboardInterrupt(), "interrupted"),
-        ((Exp_Long_Term_Forecast, "vali"), MemoryError(), "Lower --batch_size"),
+        ((trainer, "validate"), KeyboardInterrupt(), "interrupted"),
+        ((trainer, "validate"), MemoryError(), "Lower --batch_size"),
         ((RelativeErrors, "add"), KeyboardInterrupt(), "interrupted"),
         ((os, "fsync"), OSError(errno.ENOSPC, "No space left on device"), "No space left"),
     ],

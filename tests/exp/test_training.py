@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from data_provider.windows import Windows
 from exp.config.options import Config
-from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
+from exp.training import trainer
 from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
 
@@ -75,6 +75,7 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
         assert first["data"].pop(key) != second["data"].pop(key)
     for stored in (first, second):
         del stored["history"]["seconds"], stored["environment"]["peak_memory"]
+        del stored["series"]["ranges"]  # which only say what a forecast may be
         del stored["data"]["borders"][2], stored["reading"]["markers"]["limits"]
     assert first == second
     assert (before.folder / "graph.csv").read_text() == (after.folder / "graph.csv").read_text()
@@ -83,16 +84,18 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
 
 @pytest.mark.parametrize(("flags", "parts"), [((), [600]), (("--skip_test",), [])])
 def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypatch, flags, parts):
-    def last(data, rows):
-        """The last row with a value, counted from 1."""
-        stamps = data.stamps(rows)[~np.isnan(data.table.values[rows, 0])]
-        return (stamps[-1] - np.datetime64("2023-03-01")) // np.timedelta64(1, "h") + 1
+    events, windows, validate = [], Windows.of, trainer.validate
 
-    events, windows, vali = [], Windows.of, Exp_Long_Term_Forecast.vali
-    monkeypatch.setattr(Windows, "of", lambda d, *a: events.append(last(d, a[0])) or windows(d, *a))
-    monkeypatch.setattr(Exp_Long_Term_Forecast, "vali", lambda e: events.append("epoch") or vali(e))
+    def noted(data, *arguments):
+        made = windows(data, *arguments)
+        first = made.origins.rows[0] - min(made.origins.rows[0], 24)
+        events.append(first + len(made.values))  # the last row that it holds, counted from 1
+        return made
+
+    monkeypatch.setattr(Windows, "of", noted)
+    monkeypatch.setattr(trainer, "validate", lambda *a: events.append("epoch") or validate(*a))
     run = train(*flags)
-    assert events == [420, "epoch", 480, "epoch", 480, *parts]
+    assert events == [480, 420, "epoch", "epoch", 480, *parts]
     assert ("mse:" in run.out) == (run.record["mse"] is not None) == bool(parts)
 
 

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from torch.testing import assert_close
 
-from exp.config.model_view import ModelConfigs
 from exp.config.resolve import resolve
-from layers.LeastSquares import PENALTIES
-from layers.Moments import mean_squared_change, window_gram
+from tests.models.building import built
 from models import model_class
+from models.closed_form.least_squares import PENALTIES
+from models.closed_form.moments import mean_squared_change, window_gram
 
 
 def build(name, **options):
-    return model_class(name)(ModelConfigs(resolve({"model": name, "enc_in": 7} | options))).eval()
+    return built({"model": name, "enc_in": 7} | options).eval()
 
 
 @given(st.integers(1, 12), st.integers(0, 30), st.sampled_from([1, 3, 70]))
@@ -41,7 +41,7 @@ def regression(rows, L, H):
 def test_ridge_is_scikit_learns_at_the_penalty_with_the_least_validation_error(features):
     L, H = 20, 6
     rows = (torch.randn(160, 3) + torch.arange(160)[:, None].sin()).cumsum(0) * 0.3 + 50
-    model = build("Ridge", seq_len=L, pred_len=H, features=features)
+    model = build("Ridge", seq_len=L, pred_len=H, features=features, enc_in=3)
     model.prepare(rows[:100], rows[100:])
 
     rows = rows[:, -1:] if features == "MS" else rows

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from exp.config.model_view import ModelConfigs
 from exp.config.resolve import resolve
+from tests.models.building import built
 from models import model_class, model_names
 
 pytestmark = pytest.mark.parametrize("name", model_names())
@@ -16,8 +16,7 @@ SMALL |= {"use_norm": 1}
 
 def build(name, L, H, C):
     """In evaluation mode, with random weights so that no branch is silent."""
-    config = resolve(SMALL | {"model": name, "seq_len": L, "pred_len": H, "enc_in": C})
-    model = model_class(name)(ModelConfigs(config))
+    model = built(SMALL | {"model": name, "seq_len": L, "pred_len": H, "enc_in": C})
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
     return model.eval()

@@ -4,9 +4,9 @@ import torch
 from torch.testing import assert_close
 
 from data_provider.time_marks import time_marks
-from exp.config.model_view import ModelConfigs
-from exp.config.options import Config
+from models.GraphPatchTST import Options
 from exp.config.resolve import resolve
+from tests.models.building import built
 from models import model_class
 
 
@@ -14,9 +14,7 @@ def build(name="GraphPatchTST", **options):
     """A model in evaluation mode, with random weights so that no branch is silent."""
     small = {"enc_in": 4, "seq_len": 30, "pred_len": 7, "d_model": 8, "patch_len": 8, "cycle": 6}
     small |= {"use_norm": 1}
-    model = model_class(name)(
-        ModelConfigs(resolve({"model": name, "preset": "none"} | small | options))
-    )
+    model = built({"model": name, "preset": "none"} | small | options)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
     return model.eval()
@@ -40,8 +38,8 @@ def test_without_the_mixer_everything_else_starts_the_same():
     states = {}
     for mixer in ("attention", "none"):
         torch.manual_seed(0)
-        config = resolve({"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1})
-        states[mixer] = model_class("GraphPatchTST")(ModelConfigs(config)).state_dict()
+        options = ({"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1})
+        states[mixer] = built(options).state_dict()
     rest = {k: v for k, v in states["attention"].items() if not k.startswith(("across", "lead_"))}
     assert_close(rest, states["none"], atol=0, rtol=0)
 
@@ -80,7 +78,7 @@ class TSlibConfigs:
 def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
     shape = {"enc_in": 3, "seq_len": 40, "pred_len": 5, "patch_len": 16, "d_ff": 8, "n_heads": 2}
     plain = ("phase", "revert", "follow_level", "init", "mixer", "tau_fw", "leads")
-    ours = build(**shape, cycle=24, e_layers=2, **{name: getattr(Config, name) for name in plain})
+    ours = build(**shape, cycle=24, e_layers=2, **{name: getattr(Options, name) for name in plain})
     theirs = model_class("GraphPatchTST")(type("Configs", (TSlibConfigs,), {"embed": embed}))
     theirs.load_state_dict(ours.state_dict())
     for mixer, own in zip(theirs.across_channels, ours.across_channels, strict=True):

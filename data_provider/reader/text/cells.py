@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 from bs4.dammit import UnicodeDammit
+from pandas.api.types import is_string_dtype
 
 from data_provider.errors import InputError
 from data_provider.reader.file_format import Layout
@@ -61,7 +62,7 @@ class Text:
     def _sheet(self, layout: Layout) -> Sheet:
         check_size(self.name, self.length, len(layout.names))
         try:
-            frame = self._parse(layout)
+            frame = self._parse(layout, has_numbers=self.has_numbers)
         except pd.errors.ParserError as error:
             long = re.search(r"fields in (line \d+)", str(error))  # its counts include the spare
             raise self.irregular(f"{long[1]} is too long" if long else str(error).strip()) from None
@@ -78,9 +79,21 @@ class Text:
             holes = [n for n in empty if text[n] or len(layout.names) == 1]
             holes = [n for n in holes if len(frame) and frame.index[0] < n < frame.index[-1]]
         frame, notes = named(frame, layout.names, self.name), (*self.notes, *layout.notes)
-        return Sheet(self.name, frame, notes, holes, record_numbers=layout.record_numbers)
 
-    def _parse(self, layout: Layout) -> pd.DataFrame:
+        def written(name: str) -> pd.Series:
+            column = frame[name]
+            if name not in layout.names or (is_string_dtype(column) and column.notna().all()):
+                return column
+            place = layout.names.index(name)
+            cells = self._parse(layout, has_numbers=False)[place]
+            cells = cells.set_axis(cells.index + layout.skipped + 1).loc[frame.index]
+            is_plain = column.dtype.kind == "i" and (column.astype(str) == cells).all()
+            return column if is_plain else cells.rename(name)
+
+        numbers = layout.record_numbers
+        return Sheet(self.name, frame, notes, holes, record_numbers=numbers, written=written)
+
+    def _parse(self, layout: Layout, *, has_numbers: bool) -> pd.DataFrame:
         """With one more column, for cells past the last name."""
         table = self.content[: len(self.content) - layout.footer]
         with warnings.catch_warnings(action="ignore"):  # `numbers` sees to mixed columns
@@ -97,7 +110,7 @@ class Text:
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=USUAL_MISSING if self.has_numbers else [""],
-                dtype=None if self.has_numbers else str,
+                na_values=USUAL_MISSING if has_numbers else [""],
+                dtype=None if has_numbers else str,
                 **EXACTLY,
             )

@@ -35,7 +35,7 @@ def test_it_is_the_command_line_without_files_or_words(frame, train, cli, csv, c
     assert list(Path().iterdir()) == [] and capsys.readouterr() == ("", "")
     assert_frame_equal(frame, before)
 
-    run = train(*["--refit"] * refit)
+    run = train("--task_name", "forecast", "--refit", refit)
     assert model.metrics_.items() <= run.record.items() and "mse" in model.metrics_
     cli("predict", "--checkpoint", run.checkpoint, "--input", csv, "--level", 80, 90)
     assert_frame_equal(
@@ -160,7 +160,7 @@ def test_what_was_done_to_the_data_is_a_warning_or_is_printed(frame, capsys):
         (lambda f: Forecaster(pred_length=3), "Did you mean pred_len"),
         (lambda f: Forecaster(pred_len=0).fit(f), "pred_len must be from 1"),
         (lambda f: Forecaster(model="Rige").fit(f), "Did you mean Ridge"),
-        (lambda f: Forecaster().fit(f), "has 600 rows"),
+        (lambda f: Forecaster().fit(f[:100]), "has 100 rows"),
         (lambda f: Forecaster().fit(f[:0]), "no rows"),
         (lambda f: Forecaster().fit([1, 2]), "expected a DataFrame"),
         (lambda f: Forecaster().fit(f, f.heat), "set target"),

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from exp.forecast.calibration import HORIZONS_FOR_SKEW
 from models import model_names
 
+BEFORE_REFIT = "The one before its refit is tested"
 CHANNELS = ["flow", "heat", "load"]
 
 
@@ -143,11 +145,11 @@ def test_a_folder_gives_the_newest_training_of_one_model(train, predict, frame, 
 def test_a_refit_without_dates_knows_its_own_file_when_it_has_grown(train, cli, frame, csv):
     frame[CHANNELS][:-10].to_csv(csv, index=False)
     retest = ("--is_training", 0, "--checkpoint", train("--refit").checkpoint, "--no_plots")
-    assert "these test rows too" in cli(*retest, "--na_values", frame.heat[9]).error
+    assert BEFORE_REFIT in cli(*retest, "--na_values", frame.heat[9]).out
     frame[CHANNELS].to_csv(csv, index=False)
-    assert "these test rows too" in cli(*retest).error
+    assert BEFORE_REFIT in cli(*retest).out
     (frame[CHANNELS] * 1.1).to_csv(csv, index=False)
-    assert cli(*retest).status == 0
+    assert BEFORE_REFIT not in (run := cli(*retest)).out and run.status == 0
 
 
 def test_a_short_file_is_judged_by_the_range_that_training_saw(train, predict, frame):
@@ -155,7 +157,8 @@ def test_a_short_file_is_judged_by_the_range_that_training_saw(train, predict, f
     day.loc[590:, "heat"] = -9999
     assert_allclose(predict(checkpoint, day).forecast.heat, frame.heat[589], rtol=1e-6)
     assert_allclose(predict(checkpoint, day, "--na_values", "none").forecast.heat, -9999, rtol=1e-6)
-    assert "no value of load" in predict(checkpoint, day.assign(load=-9999)).error
+    run = predict(checkpoint, day.assign(load=-9999))
+    assert "no value of load, so it is not" in run.out and list(run.forecast) == ["flow", "heat"]
     assert "flow has" in predict(checkpoint, day.assign(flow=1000 * day.flow)).out
 
 
@@ -186,9 +189,9 @@ def test_a_refit_is_tested_only_on_newer_rows(train, cli, frame):
         "new.csv",
     )
     frame.assign(when=frame.when + pd.Timedelta("1D")).to_csv("new.csv", index=False)
-    assert "these test rows too" in cli(*retest).error
+    assert BEFORE_REFIT in cli(*retest).out
     frame.assign(when=frame.when + pd.Timedelta("5D")).to_csv("new.csv", index=False)
-    assert cli(*retest).status == 0
+    assert BEFORE_REFIT not in (run := cli(*retest)).out and run.status == 0
 
 
 def test_one_target_is_forecast_alone(train, predict, frame):
@@ -249,12 +252,14 @@ def test_an_interval_is_the_conformal_quantile_of_its_step_and_channel(train, pr
     checkpoint = train("--model", "Naive").checkpoint
     values = frame[CHANNELS].to_numpy()
     spreads = np.array([values[t - 24 : t].std(0) for t in range(24, 601)])  # by origin, from 24
-    spreads += spreads[409 - 24 : 480 - 24].mean(0)
-    forecast = predict(checkpoint, frame, "--level", 90, 99)
+    spreads += np.median(spreads[409 - 24 : 480 - 24], axis=0)
+    forecast, skew = predict(checkpoint, frame, "--level", 90, 99), 5 / (5 + HORIZONS_FOR_SKEW)
     for step in (0, 11):
         origins = np.arange(420, 480) - step
-        errors = np.abs(values[origins + step] - values[origins - 1]) / spreads[origins - 24]
-        expected = values[-1] + np.sort(errors, axis=0)[55 - 1] * spreads[-1]  # ceil(61 * 0.9)
+        errors = (values[origins + step] - values[origins - 1]) / spreads[origins - 24]
+        even = np.sort(np.abs(errors), axis=0)[55 - 1]  # ceil(61 * 0.9)
+        upper = np.sort(errors, axis=0)[58 - 1]  # ceil(61 * 0.95)
+        expected = values[-1] + (even + skew * (upper - even)) * spreads[-1]
         found = forecast.forecast[[f"{name}-hi-90" for name in CHANNELS]].iloc[step]
         assert_allclose(found, expected, rtol=1e-4)
     assert "99% is too narrow: it rests on 60" in forecast.out and "90% is" not in forecast.out
@@ -276,23 +281,19 @@ def test_a_refit_learns_from_the_newest_rows_and_keeps_an_honest_test(
         for run in (plain, refit)
     )
     assert after < before / 3
-    widths = [
-        np.diff(predict(run.checkpoint, rows, "--level", 90).forecast.iloc[:, -2:])
-        for run in (plain, refit)
-    ]
-    assert_allclose(*widths, rtol=1e-3)
-    assert "these test rows too" in cli("--is_training", 0, "--checkpoint", refit.checkpoint).error
+    again = cli("--is_training", 0, "--checkpoint", refit.checkpoint)
+    assert BEFORE_REFIT in again.out and again.record["mse"] == plain.record["mse"]
 
 
 def test_bad_input_is_refused_and_nothing_is_written(train, predict, frame):
     checkpoint = train("--model", "Naive").checkpoint
     for rows, flags, message in (
         (frame.drop(columns="heat"), (), "no channel heat"),
-        (frame.assign(heat=np.nan), (), "no value of heat"),
+        (frame.assign(flow=np.nan, heat=np.nan, load=np.nan), (), "no value of flow"),
         (frame.drop(columns="when"), (), "a time column"),
         (frame[::2], (), "time step 1h, and that of recent.csv is 2h"),
-        (frame[:23], (), "has 23 rows, and the model looks back 24"),
-        (frame[:1], (), "has 1 rows"),
+        (frame, ("--quantiles", 90), "such as 0.9"),
+        (frame, ("--future", "absent.csv"), "no file absent.csv"),
         (frame, ("--level", 0.9), "a percentage"),
         (frame, ("--columns", "hat"), "does not forecast hat"),
         (frame, ("--output", "recent.csv"), "would overwrite"),

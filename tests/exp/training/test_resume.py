@@ -14,7 +14,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from exp.output.checkpoint import Checkpoint
+from exp.storage.checkpoint import Checkpoint
 from exp.training.optimizer import Adam
 
 TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --init random --no_plots"

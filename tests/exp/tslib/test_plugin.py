@@ -56,7 +56,7 @@ def test_the_copy_is_the_same_model(cli, train, folder):
 
 def test_it_updates_its_own_files(cli, folder, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("exp.tslib.plugin.sources", lambda *_: {"layers/Cycle.py": "old = 1\n"})
+        earlier.setattr("exp.storage.plugin.sources", lambda *_: {"layers/Cycle.py": "old = 1\n"})
         cli("plugin", folder)
     assert "unchanged" not in cli("plugin", folder).out
     assert "class CycleTable" in (folder / "layers/Cycle.py").read_text()

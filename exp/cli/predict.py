@@ -1,0 +1,92 @@
+"""Forecast the rows that follow a file, with their dates and in its units."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from exp.cli import command_parser, existing_file, given_options, model_files, output_file
+from exp.config.flags import add_option
+from exp.config.options import FILE_OPTIONS, OPTIONS
+from exp.storage.checkpoint_paths import checkpoints_in
+from exp.storage.choice import find_checkpoint
+from exp.storage.forecast_files import PLOTS, TABLES, write_plot, write_table
+
+OUTPUT = "forecast.csv"
+EPILOG = """\
+What training settled about its file, such as --na_values, holds for this one too.
+
+  %(prog)s predict --checkpoint checkpoints/<setting> --input my.csv --level 80 90
+"""
+HELP = {
+    "level": "Add intervals that hold the true value in this many percent of cases.",
+    "quantiles": "Add these quantiles, such as 0.1 0.5 0.9.",
+    "layout": "wide gives each series a column. Unset: as the model's training file was read.",
+    "columns": "The targets, or the series, to write and to plot. Unset: all.",
+}
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = command_parser("predict --checkpoint PATH --input FILE [flags]", __doc__, EPILOG)
+    add = parser.add_argument
+    add("--checkpoint", required=True, metavar="PATH", help="A checkpoint, or its folder.")
+    add("--input", required=True, metavar="FILE", help="The history. It may start anywhere.")
+    add("--future", metavar="FILE", help="The known inputs for the steps to forecast.")
+    add("--output", metavar="FILE", help=f"Unset: {OUTPUT}, unless that is a file of yours.")
+    add("--plot", metavar="FILE", help=f"Draw the first series: {', '.join(PLOTS)}.")
+    for name in ("level", "quantiles", "layout", *FILE_OPTIONS, "model_dir", "threads", "gpu_type"):
+        add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
+    add("--use_gpu", nargs="?", const="true", default="false", help="If the model needs one.")
+    parsed = parser.parse_args(arguments)
+    given = given_options(parsed)
+    shown, layout = given.pop("columns", None), given.pop("layout", None)
+
+    runs, source = Path(parsed.checkpoint), existing_file("input", parsed.input)
+    plan = existing_file("future", parsed.future) if parsed.future else None
+    checkpoint = find_checkpoint(runs, source, given)
+    inputs = {**model_files(checkpoint, parsed.output or OUTPUT), source: "the input"}
+    inputs |= {plan: "the --future file"} if plan else {}
+    output = output_file("output", parsed.output, TABLES, inputs, default=OUTPUT)
+    output = replace(output, proof=partial(_is_forecast, runs=runs))
+    plot = parsed.plot and output_file("plot", parsed.plot, PLOTS, inputs)
+    for destination in filter(None, (output, plot)):
+        destination.check()
+
+    from data_provider.reader.sources import parsed_early
+
+    with ThreadPoolExecutor(1) as pool:  # another core parses the file while torch loads
+        opened = pool.submit(parsed_early, source, given.get("decimal"), given.get("encoding"))
+        from exp.forecast.forecast import Request
+        from exp.storage import summary
+        from exp.storage.checkpoint import Checkpoint
+
+        saved = Checkpoint.load(checkpoint)
+        predictor = saved.predictor(saved.options(given))
+    history, future = saved.read(opened.result(), plan, given)
+    del opened
+    request = Request(given.get("level") or (), given.get("quantiles") or (), layout)
+    forecast = predictor.predict(history, future, request.probabilities())
+    forecast = forecast.of(shown) if shown else forecast
+    frame, notes = forecast.frame(request)
+    print(f"Model: {checkpoint}")
+    print(f"Data: {summary.describe(history)}")
+    ignored = ["the model uses no known input, so --future was ignored"] * bool(
+        plan and not predictor.schema.known
+    )
+    summary.tell_notes([*forecast.notes, *notes, *ignored])
+    write_table(frame.reset_index(), output)
+    times = frame.index.get_level_values(-1)
+    print(f"Forecast: {len(frame):,} rows, from {times.min()} to {times.max()}, in {output.path}")
+    if plot:
+        from exp.forecast.plot import PLOTTED
+
+        write_plot(forecast, request.levels, plot)
+        is_cut = len(forecast.mean) * len(forecast.targets) > PLOTTED
+        print(f"Plot: {plot.path}" + f", of the first {PLOTTED}. --columns chooses." * is_cut)
+
+
+def _is_forecast(path: Path, runs: Path) -> bool:
+    from exp.storage.migrations.outputs import is_forecast  # which needs numpy
+
+    return is_forecast(path, checkpoints_in(runs))

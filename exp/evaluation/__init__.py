@@ -1,0 +1,1 @@
+"""Errors of forecasts: under TSlib's protocol, and in a backtest."""

@@ -1,0 +1,1 @@
+"""Work that takes many runs: grids, backtests, tuning, and their reports."""

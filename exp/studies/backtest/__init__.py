@@ -1,0 +1,1 @@
+"""Rolling forecasts of a file: `rolling` makes them, `jobs` shares that out, `report` shows them."""

@@ -1,0 +1,41 @@
+"""Fill in every option that was left to the data."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from data_provider.dataset import Dataset
+from data_provider.edge_list import read_edges
+from exp.config.options import FLAT, FROM_DATA, Config
+from exp.config.season import check_season
+from exp.training.auto.effort import with_effort
+from exp.training.auto.shape import with_shape
+
+
+def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
+    check_season(config)
+    schema = data.panel.schema
+    config = replace(
+        with_effort(_with_known_edges(config, schema.channels), data),
+        target=config.target or schema.targets[-1:],
+        enc_in=len(schema.channels),
+        dec_in=config.dec_in or len(schema.channels),
+        c_out=config.c_out or len(schema.channels),
+        cycle=usual_cycle if config.cycle is None else config.cycle,
+    )
+    if config.auto & {"cycle", "use_norm"} and data.is_plain:
+        config = with_shape(config, data)
+    return replace(config, auto=frozenset())
+
+
+def _with_known_edges(config: Config, columns: Sequence[str]) -> Config:
+    """The edges take their file's place in the options, so that they decide the run's name."""
+    start, edges = config.others.get("graph_start"), config.known_edges
+    if start and start.lower() in (FROM_DATA, FLAT):
+        start = start.lower()
+    elif start and not edges and not config.checkpoint and len(columns) > 1:
+        edges = read_edges(Path(start).expanduser(), columns)
+        start = f"{len(edges)} edges, {hashlib.sha256(repr(edges).encode()).hexdigest()[:10]}"
+    others = {**config.others, "graph_start": start} if start else config.others
+    return replace(config, others=others, known_edges=edges)

@@ -1,0 +1,35 @@
+"""How far back a model looks, from the seasons, the horizon and the series' lengths."""
+
+import numpy as np
+
+from data_provider.panel import Panel
+
+USUAL, LONGEST = 96, 512  # rows
+SEASONS = 4  # of the shortest, where there is room
+
+
+def seasons(panel: Panel) -> list[int]:
+    """Those of the calendar, from the shortest on."""
+    calendar = panel.schema.calendar
+    return [length for length in (calendar.cycles() if calendar else ()) if length > 1]
+
+
+def typical_length(panel: Panel) -> int:
+    """That of the series in which the median row lies."""
+    lengths = np.sort(panel.series.lengths)
+    return int(lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)])
+
+
+def usual_season(panel: Panel) -> int:
+    """The calendar's shortest, if the series go through it."""
+    return next((n for n in seasons(panel)[:1] if 1.5 * n <= typical_length(panel)), 0)
+
+
+def choose_lookback(panel: Panel, horizon: int, cycle: int | None) -> int:
+    """Some short seasons and a long one, and two horizons; but half a series at most."""
+    rows, season = typical_length(panel), cycle or usual_season(panel)
+    if not season or (not cycle and season > 3 * LONGEST):
+        return max(min(max(USUAL, min(2 * horizon, LONGEST)), rows // 2), 1)
+    longer = [n + season for n in seasons(panel) if 4 * n <= rows and n + season <= LONGEST]
+    wanted = min(max(SEASONS * season, 2 * horizon, *longer), LONGEST, rows // 2)
+    return max(wanted, season) if longer[1:] else max(wanted // season, 1) * season

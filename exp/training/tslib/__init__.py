@@ -1,0 +1,1 @@
+"""TSlib's side of a model: its `configs`, and the import of a checkout's files."""

@@ -1,1 +1,0 @@
-"""A TSlib checkout in both directions: its models here, and GraphPatchTST there."""

@@ -1,0 +1,83 @@
+"""What the train rows `[T, C]` say about which channel foretells which, before any training."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from models.closed_form.moments import running_sums
+
+TARGETS_AT_ONCE = 32  # keeps all the lags of all the pairs from being in memory together
+LEAST_WINDOWS, MOST_WINDOWS = 16, 2048  # that a regression takes
+SHARPNESS = 8  # an edge is drawn in proportion to this power of its strength
+
+
+class Leaders(NamedTuple):
+    """For each channel, the other one that it follows most closely. All are `[C]`."""
+
+    source: Tensor
+    lag: Tensor
+    gain: Tensor  # the slope of its changes on the source's
+
+
+def start_logits(strength: Tensor) -> Tensor:
+    """Edge logits for strengths in [0, 1]. They are at most about 0."""
+    return (strength + 0.001).log_().mul_(SHARPNESS)
+
+
+def lagged_correlation(rows: Tensor, max_lag: int) -> tuple[Tensor, Leaders]:
+    """`[target, source]`, in [0, 1], and each target's best source.
+
+    It is the largest absolute correlation of the target's changes with the source's, 1 to
+    `max_lag` steps earlier. Changes, because any two slow series correlate at every lag.
+    """
+    changes = rows.diff(dim=0)
+    changes = (changes - changes.mean(0)).T  # [C, T]
+    size = changes.norm(dim=1).clamp(min=1e-12)
+    # A block of the source meets the same block of the target and the next, so no lag wraps round.
+    width = 2 * max_lag
+    changes = F.pad(changes / size[:, None], (0, max_lag + -changes.shape[1] % max_lag))
+    blocks = changes.unfold(1, width, max_lag).permute(2, 0, 1)  # [width, C, blocks]
+    targets = torch.fft.rfft(blocks, dim=0).contiguous()  # [frequencies, C, blocks]
+    sources = torch.fft.rfft(blocks[:max_lag], width, dim=0).mH.contiguous()
+    parts = []
+    for i, some in enumerate(targets.split(TARGETS_AT_ONCE, dim=1)):
+        by_lag = torch.fft.irfft(some @ sources, width, dim=0)[1 : max_lag + 1]  # [lags, some, C]
+        strength = by_lag.abs().amax(0)
+        strength.diagonal(i * TARGETS_AT_ONCE).zero_()
+        source = strength.argmax(1)
+        of_source = by_lag[:, torch.arange(len(source)), source]  # [lags, some]
+        lag = of_source.abs().argmax(0, keepdim=True)
+        parts.append((strength, source, lag[0] + 1, of_source.gather(0, lag)[0]))
+    strength, source, lag, correlation = map(torch.cat, zip(*parts, strict=True))
+    return strength, Leaders(source, lag, correlation * size / size[source])
+
+
+def partial_correlation(rows: Tensor, seq_len: int, pred_len: int) -> Tensor:
+    """`[target, source]`, in [0, 1]: how well a source foretells what the target's own past misses.
+
+    The past is summed up by its last value and three means, and the future by two.
+    """
+    L, H = seq_len, pred_len
+    count = len(rows) - L - H + 1
+    if count < LEAST_WINDOWS:
+        return rows.new_zeros(rows.shape[1], rows.shape[1])
+    now = torch.arange(L, L + count, -(-count // MOST_WINDOWS))
+    spans = sorted({1, max(L // 8, 1), max(L // 2, 1), L})
+    running = running_sums(rows)
+
+    def mean(first: Tensor, length: int) -> Tensor:
+        return ((running[first + length] - running[first]) / length).to(rows.dtype).T
+
+    past = torch.stack([mean(now - n, n) for n in spans], -1)  # [C, windows, 4]
+    future = torch.stack([mean(now, n) for n in (max(H // 4, 1), H)], -1)
+    past, future = (means - means.mean(1, keepdim=True) for means in (past, future))
+    basis = torch.linalg.qr(past).Q * past.any(1, keepdim=True)  # a constant foretells nothing
+    missed = F.normalize(future - basis @ (basis.mT @ future), dim=1).mT  # [C, 2, windows]
+    sources = basis.transpose(0, 1).flatten(1)  # [windows, C · 4]
+    shares = [
+        (some @ sources).square_().mean(1).unflatten(1, (len(basis), -1)).sum(2)
+        for some in missed.contiguous().split(8 * TARGETS_AT_ONCE)
+    ]
+    return torch.cat(shares).sqrt_()

@@ -1,0 +1,12 @@
+from data_provider.calendars import Ticks
+from data_provider.schema import Schema
+from exp.config.resolve import resolve
+from exp.training.network import Network
+
+
+def built(options):
+    """A model for `enc_in` channels of an hourly table, as the runner builds it."""
+    config = resolve({"use_gpu": False} | options)
+    channels = tuple(map(str, range(config.enc_in)))
+    past = channels[:-1] if config.features == "MS" else ()
+    return Network(config, Schema(channels[len(past) :], past, calendar=Ticks("1h"))).model
