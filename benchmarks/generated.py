@@ -1,4 +1,4 @@
-"""CSV files of any size to measure on."""
+"""Files of any size to measure on."""
 
 from pathlib import Path
 
@@ -14,4 +14,16 @@ def write_table(folder: Path, rows: int, channels: int) -> Path:
     dates = pd.date_range("1950-01-01", periods=rows, freq="h", name="date")
     path = folder / f"{rows}x{channels}.csv"
     pd.DataFrame(values.round(4), dates).add_prefix("sensor").to_csv(path)
+    return path
+
+
+def write_panel(folder: Path, series: int, steps: int) -> Path:
+    """Daily sales of items of very different sizes, with a weekly pattern, as a long table."""
+    random, days = np.random.default_rng(0), np.arange(steps)
+    week = 1 + 0.3 * np.sin(2 * np.pi * (days / 7 + random.random((series, 1))))
+    sales = random.poisson(random.lognormal(2, 1.5, (series, 1)) * week)
+    items = pd.Index([f"item{number}" for number in range(series)]).repeat(steps)
+    dates = np.tile(pd.date_range("2024-01-01", periods=steps), series)
+    path = folder / f"{series}x{steps}.parquet"
+    pd.DataFrame({"item": items, "date": dates, "sales": sales.ravel()}).to_parquet(path)
     return path

@@ -87,7 +87,7 @@ class Dataset:
 
     @cached_property
     def known(self) -> NDArray[np.float32]:
-        """`[rows, known]`. A missing number is the one before it, and a missing text the usual one."""
+        """`[rows, known]`. A missing number is the one before, and a missing text the usual."""
         schema, known = self.panel.schema, self.panel.known
         is_text = np.array(schema.levels(schema.known), dtype=bool)
         known = np.where(is_text & np.isnan(known), 0, known)

@@ -10,7 +10,7 @@ from data_provider.calendars import DAY
 from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.panel import Panel, Values
 from data_provider.schema import Schema, by_frequency
-from data_provider.series import name_some
+from data_provider.series import Mask, name_some
 
 
 def with_holidays(panel: Panel, place: str) -> Panel:
@@ -133,13 +133,14 @@ def with_complete_horizons(panel: Panel, horizon: int) -> Panel:
     series = panel.series
     rows = (series.offsets + series.lengths)[:, None] + np.arange(-horizon, 0)
     lacks = np.isnan(panel.known[rows])  # [S, H, known]
-    if not (is_lacking := lacks.any(axis=(1, 2))).any():
+    is_lacking: Mask = lacks.any(axis=(1, 2))
+    if not is_lacking.any():
         return panel
     # By a count, each series has a time of its own, so only one with nothing planned has ended.
     has_ended = series.ends < np.quantile(series.ends, 0.5, method="higher")
     has_ended |= (series.ends < series.ends.max()) & lacks.all(axis=(1, 2))
     if (wanted := is_lacking & ~has_ended).any():
-        first = wanted.argmax()
+        first = int(wanted.argmax())
         column = lacks[first].any(axis=0).argmax()
         times = panel.time.index()[
             series.ends[first] - horizon + lacks[first, :, column].nonzero()[0]

@@ -82,7 +82,7 @@ class Origins:
 
 
 def spread_out(count: int, most: int) -> Integers:
-    """One number from each of `most` stretches, at a place that keeps out of step with any cycle."""
+    """One number from each of `most` stretches, at a place that is out of step with any cycle."""
     if count <= most:
         return np.arange(count)
     steps = np.arange(most)

@@ -1,4 +1,4 @@
-"""A lone value far beyond all others, such as a mistyped one, would rule a fit and its intervals."""
+"""A lone value far beyond all others, as from a typing error, would rule a fit and its bounds."""
 
 from dataclasses import replace
 

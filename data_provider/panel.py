@@ -14,7 +14,7 @@ from data_provider.errors import InputError, listing
 from data_provider.names import match
 from data_provider.reader.file_format import FileFormat
 from data_provider.schema import Schema
-from data_provider.series import Series, name_some
+from data_provider.series import Mask, Series, name_some
 from data_provider.timeline import Timeline
 
 Values = NDArray[np.float64]
@@ -90,7 +90,7 @@ class Panel:
             time=time.continued(slice(start, stop)),
         )
 
-    def take(self, chosen: NDArray[np.bool_]) -> Self:
+    def take(self, chosen: Mask) -> Self:
         """Some of the series."""
         return self.cut(0, self.series.lengths * chosen)
 
@@ -108,14 +108,20 @@ class Panel:
                 f"{self.name} has no value of {listing(self.schema.targets)}. "
                 "Check --target, --columns and --na_values."
             )
-        empty = pd.Series(series.lengths - end).where(has_value).groupby(series.ends).transform("min")
+        empty = (
+            pd.Series(series.lengths - end).where(has_value).groupby(series.ends).transform("min")
+        )
         planned = empty.where(empty >= least_planned, 0).to_numpy(np.int64)
-        panel = self.cut(first * bool(self.schema.ids), (series.lengths - planned + ahead) * has_value)
+        panel = self.cut(
+            first * bool(self.schema.ids), (series.lengths - planned + ahead) * has_value
+        )
         if not has_value.all():
             names = name_some(series.labels[~has_value])
             return panel.noting(f"not forecast, as they have no value: {names}")
         if planned.any() and not self.schema.known:
-            return panel.noting(f"the last {planned.max():,} row(s) have no value to go by, and were left out")
+            return panel.noting(
+                f"the last {planned.max():,} row(s) have no value to go by, and were left out"
+            )
         return panel
 
     def select(self, columns: Sequence[str], n_past: int = 0) -> Self:

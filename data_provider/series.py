@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from data_provider.calendars import Integers
 from data_provider.errors import listing
 
+Mask = Any  # an array of booleans. numpy types `any(axis=...)` as maybe a single one.
 SEPARATOR = "\x1f"  # between the ids in a label
 
 
@@ -60,11 +61,11 @@ class Series:
         """`[rows]`: each series' rows, counted on from its `first`."""
         return np.arange(self.lengths.sum()) + self.spread(first - self.offsets)
 
-    def reduce(self, how: np.ufunc, rows: NDArray[Any]) -> NDArray[Any]:
+    def reduce(self, how: np.ufunc, rows: NDArray[Any] | Mask) -> NDArray[Any]:
         """`[rows, ...]` to `[S, ...]`."""
         return how.reduce(rows)[None] if len(self) == 1 else how.reduceat(rows, self.offsets)
 
-    def extents(self, has_value: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+    def extents(self, has_value: Mask) -> tuple[Integers, Integers]:
         """Each one's first row that `has_value`, and the row after its last; or 0 and 0."""
         rows = np.append(np.flatnonzero(has_value), 0)
         first, end = np.searchsorted(rows[:-1], [self.offsets, self.offsets + self.lengths])

@@ -21,8 +21,7 @@ def write_csv(frame: "pd.DataFrame", path: Path | BinaryIO, *, header: bool = Tr
     """Its names and its cells of text stay text."""
     frame = frame.copy(deep=False)
     for name in (name for name, kind in frame.dtypes.items() if kind.kind in "OU"):
-        codes, cells = frame[name].factorize(use_na_sentinel=False)
-        frame[name] = cells.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)[
-            codes
-        ]
+        texts = (cell for cell in frame[name].unique() if isinstance(cell, str))
+        if risky := {cell: as_text(cell) for cell in texts if cell != as_text(cell)}:
+            frame[name] = frame[name].astype(object).replace(risky)
     frame.rename(columns=as_text).to_csv(path, index=False, header=header, float_format="%.12g")

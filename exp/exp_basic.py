@@ -43,7 +43,9 @@ class Exp_Basic:
         self.needed += chosen.schema.targets if config.features != "M" else ()
         if "seq_len" in config.auto:
             lookback = choose_lookback(chosen, config.pred_len, config.cycle)
-            self.config = with_label_len(replace(config, seq_len=lookback, auto=config.auto - {"seq_len"}))
+            self.config = with_label_len(
+                replace(config, seq_len=lookback, auto=config.auto - {"seq_len"})
+            )
         self.data = self.split(chosen, may_drop=True)
         self._check_targets()
         self.config = complete(self.config, self.training_data, self.usual_cycle())
@@ -61,7 +63,7 @@ class Exp_Basic:
 
     @cached_property
     def without_outliers(self) -> Dataset:
-        """For all that is no part of a test's protocol. Its scale is the one that was trained on."""
+        """For calibration and a refit, which are no part of a test's protocol."""
         panel = without_outliers(self.data.panel)
         return self.data if panel is self.data.panel else replace(self.data, panel=panel)
 

@@ -16,7 +16,6 @@ from exp.config.options import Config
 from exp.evaluation.metrics import QUANTILES, Cases, Losses
 from exp.evaluation.protocol import Keep, Scores
 from exp.exp_basic import Exp_Basic
-from exp.forecast.fit import fit
 from exp.forecast.predictor import Predictor
 from exp.training.auto.lookback import usual_season
 from exp.training.network import Network
@@ -59,7 +58,9 @@ class Exp_Forecast(Exp_Basic):
         figures = self._judged(predictor)
         seasons = {1, scores.figures["season"], scores.figures["baseline_season"]}
         if figures["sql"] is not None:
-            rules = [self._judged(self._repeating(n, predictor)) | {"season": n} for n in sorted(seasons)]
+            rules = [
+                self._judged(self._repeating(n, predictor)) | {"season": n} for n in sorted(seasons)
+            ]
             figures["rule"] = min(rules, key=lambda rule: rule["sql"])
         return scores._replace(figures=scores.figures | figures)
 

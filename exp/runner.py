@@ -1,4 +1,4 @@
-"""A run with its files: train or load a model, test it, and store the checkpoint and the results."""
+"""A run with its files: train or load a model, test it, and store its checkpoint and results."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -72,7 +72,7 @@ def remove_resume_files(config: Config, checksum: str) -> None:
 def stored_experiment(
     saved: Checkpoint, config: Config, given: Mapping[str, Any]
 ) -> tuple[Exp_Basic, Predictor]:
-    """A checkpoint on the data of `config`, with a model of it that has not learned the test rows."""
+    """A checkpoint on the data of `config`, with a model that has not learned the test rows."""
     panel = read_panel(config.only(DataOptions), saved.file_options(given), saved.file_format())
     exp = experiment(config, panel, predictor := saved.predictor(config, panel.path))
     if config.refit and _has_learned_the_test(saved, exp.data):

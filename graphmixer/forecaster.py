@@ -86,7 +86,7 @@ class Forecaster:
         return self
 
     def fit(self, data: Data, y: None = None) -> Self:
-        """Train, validate and test on `data`, a frame or the path of a file. Then learn all rows."""
+        """Train, validate and test on `data`, a frame or a path, and then learn all its rows."""
         if y is not None:
             raise InputError("fit takes one table. To forecast one of its columns, set target.")
         config = resolve(self._options())

@@ -201,13 +201,15 @@ class Model(nn.Module):
             self._start_graph(self.graph, rows, residual, T, ridge)
 
     def prepare_from_windows(self, train: Any, validation: Any, refit: bool) -> None:
-        """Without long unbroken rows, the corrections stay off and the cycle is left to training."""
+        """Without long unbroken rows, the corrections stay off and training learns the cycle."""
         if self.starts_fitted:
-            pairs = (
+            learned, held_out = (
                 Pairs.of(batch.x_enc[..., self.targets].mT, batch.target[..., self.targets].mT)
                 for batch in (train, validation)
             )
-            ridge, _ = solve_windows(*pairs, self.season, use_norm=self.use_norm, refit=refit)
+            ridge, _ = solve_windows(
+                learned, held_out, self.season, use_norm=self.use_norm, refit=refit
+            )
             self._start_linear_path(ridge)
         if not self.starts_flat:
             self._start_graph_from_windows(train.x_enc[:: -(-len(train.x_enc) // 64)].mT)

@@ -39,22 +39,16 @@ class Model(WindowForecaster):
         self.penalty.copy_(solution.penalty)
 
     def prepare_from_windows(self, train: Any, validation: Any, refit: bool) -> None:
-        samples = [
-            Sample(
-                *(rows[..., self.targets].mT for rows in (batch.x_enc, batch.target)),
-                *(self._steps(batch.x_enc, batch.clock), batch.known, batch.static),
-            )
-            for batch in (train, validation)
-        ]
+        samples = self._sample(train), self._sample(validation)
         if self.effect:
             weight, penalty = solve_effects(self.effect, *samples, self.season, refit=refit)
         else:
-            pairs = (Pairs.of(sample.x, sample.y) for sample in samples)
+            pairs = Pairs.of(*samples[0][:2]), Pairs.of(*samples[1][:2])
             weight, penalty = solve_windows(*pairs, self.season, use_norm=True, refit=refit)
         self.weight.copy_(weight)
         self.penalty.fill_(penalty)
 
-    def forward(  # type: ignore[override]
+    def forward(
         self,
         x_enc: Tensor,
         *unused: Tensor | None,
@@ -68,6 +62,10 @@ class Model(WindowForecaster):
         added = self.effect(*self.effect.inputs(self._steps(x_enc, clock), known, static))
         past, future = added.split([self.seq_len, self.pred_len], dim=2)
         return (ridge_forecast(x[:, self.targets] - past, self.weight, use_norm=True) + future).mT
+
+    def _sample(self, batch: Any) -> Sample:
+        x, y = (rows[..., self.targets].mT for rows in (batch.x_enc, batch.target))
+        return Sample(x, y, self._steps(batch.x_enc, batch.clock), batch.known, batch.static)
 
     def _steps(self, x_enc: Tensor, clock: Tensor | None) -> Tensor:
         """`[B, L + H]`"""

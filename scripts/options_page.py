@@ -21,8 +21,9 @@ INTRODUCTION = """\
 4. the model's general preset, `configs/<model>/general.yaml`;
 5. the plain default, which is TSlib's wherever TSlib has a fixed one.
 
-The tables show the defaults that apply to your own file. `auto` [leaves a value to the data](model.md#presets). The
-baselines have no presets; `--preset published` puts [their settings](baselines.md) in that place.
+The tables show the defaults that apply to your own file. `auto`
+[leaves a value to the data](model.md#presets). The baselines have no presets;
+`--preset published` puts [their settings](baselines.md) in that place.
 Choices match in any letter case. A switch is `--x` or `--x True`, and its opposite is `--no_x` or
 `--x False`; in YAML it is `x: true` or `x: false`. Relative paths, in YAML too, start from the
 working directory."""

@@ -11,7 +11,16 @@ import pytest
         ("models/**/*.py", {"layers", "models", "torch"}),
         (
             "data_provider/**/*.py",
-            {"data_provider", "torch", "numpy", "pandas", "huggingface_hub", "bs4", "pyarrow", "holidays"},
+            {
+                "data_provider",
+                "torch",
+                "numpy",
+                "pandas",
+                "huggingface_hub",
+                "bs4",
+                "pyarrow",
+                "holidays",
+            },
         ),
     ],
 )

@@ -100,7 +100,7 @@ def _static(sheet: Sheet, rows: Values, ids: Ids, columns: Columns) -> Values:
         )
     groups = frame.groupby(ids.series)
     if (varies := groups.min() < groups.max()).any(axis=None):
-        name = varies.any().idxmax()
+        name = str(varies.any().idxmax())
         whose = (
             f" within {name_some(ids.labels[varies[name].to_numpy()])}" if len(ids.labels) else ""
         )

@@ -108,7 +108,7 @@ def has_thousands(sheet: Sheet, name: str, missing: tuple[str, ...], mark: str) 
 def read_numbers(
     sheet: Sheet, columns: Columns, missing: tuple[str, ...]
 ) -> tuple[NDArray[np.float64], list[str]]:
-    """`[rows, measurements]`, and notes. Cells among `missing` are NaN, and a word is its number."""
+    """`[rows, measurements]`, and notes. Cells among `missing` are NaN. A word is its number."""
     frame, censored = sheet.frame[list(columns.measurements)].copy(deep=False), []
     for name, mark in columns.marks.items():
         cells = _cells(sheet, name, missing)

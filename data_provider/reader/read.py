@@ -24,7 +24,7 @@ from data_provider.reader.time.stamps import Time, read_time, timed_rows
 from data_provider.reader.time.zones import in_zone
 from data_provider.registry import published_name
 from data_provider.schema import Schema
-from data_provider.series import Series
+from data_provider.series import Mask, Series
 from data_provider.timeline import Timeline
 
 Data = Path | pd.DataFrame | Source
@@ -95,11 +95,13 @@ def _verbatim(values: Values, time: Time, grid: GridFormat) -> tuple[Values, Tim
 
 def _without_empty_end(panel: Panel) -> Panel:
     """Rows at the end that have no value at all are neither history nor future."""
-    has_value = ~np.isnan(panel.values).all(axis=1) | ~np.isnan(panel.known).all(axis=1)
+    has_value: Mask = ~np.isnan(panel.values).all(axis=1) | ~np.isnan(panel.known).all(axis=1)
     if panel.format.columns.is_long or has_value[-1] or not has_value.any():
         return panel  # where `Panel.history` can tell more
     kept = panel.cut(0, panel.series.extents(has_value)[1])
-    return kept.noting(f"the last {len(panel) - len(kept):,} row(s) have no value, and were left out")
+    return kept.noting(
+        f"the last {len(panel) - len(kept):,} row(s) have no value, and were left out"
+    )
 
 
 def _with_absent_series(panel: Panel) -> Panel:

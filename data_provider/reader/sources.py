@@ -111,7 +111,8 @@ def _parquet(path: Path, files: list[Path]) -> Sheet:
         rows = parts.count_rows()
     check_size(name := path.absolute().name, rows, len(schema))
     with _unless_damaged(path, ".parquet"):
-        frame = parts.replace_schema(schema).to_table().to_pandas()
+        frame = parts.replace_schema(schema).to_table().to_pandas(date_as_object=False)
+    pa.default_memory_pool().release_unused()
     keys = tuple(key for key in parts.schema.names if key not in schemas[0].names)
     return replace(open_frame(frame, name), keys=keys)
 

@@ -87,13 +87,15 @@ class Ids(NamedTuple):
 def read_ids(sheet: Sheet, names: tuple[str, ...], is_long: bool) -> Ids:
     """Series keep the file's order and spelling. As channels, they are sorted by name."""
     if not names:
-        return Ids(np.zeros(len(sheet.frame), np.int64), pd.Index([], str), pd.DataFrame(index=[0]))
+        return Ids(np.zeros(len(sheet.frame), np.int64), pd.Index([]), pd.DataFrame(index=[0]))
     cells = {name: sheet.as_written(name) if is_long else sheet.frame[name] for name in names}
     groups = numbered(frame := pd.DataFrame(cells, copy=False), list(names)).to_numpy()
     firsts = frame.iloc[np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))]
     # The parser takes the label NA for a missing one.
     first, *more = (as_words(firsts[name]).replace("", "NA") for name in names)
-    joined = first.str.cat(more, sep=SEPARATOR if is_long else "_") if more else first
+    joined = (
+        first.str.cat(pd.concat(more, axis=1), sep=SEPARATOR if is_long else "_") if more else first
+    )
     numbers, labels = pd.factorize(joined, sort=not is_long)
     typed = firsts.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True)
     return Ids(numbers[groups], pd.Index(labels), typed)

@@ -23,7 +23,7 @@ Any other flag of a run applies to every model. --itr is the number of seeds.
 COUNTS = {
     "windows": "Forecast the last N horizons of each series. Unset: 5, or fewer if they are short.",
     "refit_every": "Fit anew every N windows. Unset: only before the first.",
-    "season": "The steps of the change that scales SQL and MASE. Unset: --cycle, or the calendar's.",
+    "season": "The lag of the change that scales SQL and MASE. Unset: --cycle, or the calendar's.",
 }
 
 

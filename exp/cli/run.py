@@ -50,7 +50,7 @@ def _run_seeds(config: Config, given: Mapping[str, Any]) -> None:
         config, auto = first.config, config.auto
         summary.tell_data(config, first.data)
         summary.tell_choices(config, auto)
-        records = []
+        records: list[dict[str, Any]] = []
         for seeded in config.each_seed():
             exp, named = copy(first), () if records else given
             exp.config = seeded

@@ -176,8 +176,8 @@ class ForecastOptions:
     )
     layout: str = FORECAST(
         WIDE,
-        "For a table with ids. long makes each a series under one model. wide makes each a channel, "
-        "with a column of its own in the forecast.",
+        "For a table with ids. long makes each a series under one model. wide makes each a "
+        "channel, with a column of its own in the forecast.",
         choices=[LONG_LAYOUT, WIDE],
     )
     level: tuple[float, ...] | None = FORECAST(
@@ -213,8 +213,8 @@ class ModelOptions:
     )
     cycle: int | None = MODEL(
         None,
-        "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven. In the "
-        "forecast task it is the calendar's shortest season.",
+        "Steps in a cycle or season; 0 for none. Unset: a day, if the train rows span seven. In "
+        "the forecast task it is the calendar's shortest season.",
         COUNT_OR_ZERO,
         auto=True,
     )

@@ -22,8 +22,8 @@ def last_horizons(panel: Panel, H: int, windows: int | None) -> Integers:
     if count > most:
         way_out = f"Use --windows {most} or less" if most > 0 else "Lower --pred_len"
         raise InputError(
-            f"{panel.name} has {lengths.max():,} rows in its longest series. {count:,} window(s) of "
-            f"{H:,}, after {least_rows(H):,} rows to learn from, take more. {way_out}."
+            f"{panel.name} has {lengths.max():,} rows in its longest series. {count:,} window(s) "
+            f"of {H:,}, after {least_rows(H):,} rows to learn from, take more. {way_out}."
         )
     return (lengths - H * np.arange(count, 0, -1)[:, None]).clip(0)
 

@@ -1,7 +1,7 @@
 """The figures of a backtest."""
 
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,10 +25,8 @@ def forecasts(backtest: "Backtest", styles: Styles) -> Canvas:
     best, H = backtest.scores.index[0], cases.actual.shape[1]
     canvas = Canvas(LEGEND + ROW * len(series) * len(targets))
     for place, (one, target) in enumerate(product(series, targets)):
-        title = short(
-            f"{panel.series.take(slice(one, one + 1)).names()[0]} {panel.schema.targets[target]}".strip(),
-            60,
-        )
+        label = panel.series.take(slice(one, one + 1)).names()[0]
+        title = short(f"{label} {panel.schema.targets[target]}".strip(), 60)
         axes = canvas.panel(0.85, LEGEND + 0.25 + ROW * place, WIDTH - 1.1, ROW - 0.75)
         axes.set_title(title, family=families_for(title))
         own = np.flatnonzero(cases.series == one)[-WINDOWS:]
@@ -41,7 +39,7 @@ def forecasts(backtest: "Backtest", styles: Styles) -> Canvas:
                 next(iter(seeds.values()))[:, case, :, target],
                 axis[backtest.steps[case]],
             )
-            look = styles[model] | ({"marker": ""} if H > 1 else {})
+            look: dict[str, Any] = styles[model] | ({"marker": ""} if H > 1 else {})
             axes.plot(times, values[0], **look, label=short(model, 30) * bool(case == own[0]))
             if model == best:
                 axes.fill_between(times, values[1], values[-1], facecolor=look["color"], alpha=0.15)

@@ -63,7 +63,7 @@ def calibrated(predictor: Predictor, data: Dataset) -> Predictor:
 def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> Predictor:
     """The same model, fitted anew on all rows.
 
-    No row is then left to calibrate on, so it gets the quantiles of `first` on all that it held out.
+    No row is left to calibrate it on, so it gets the quantiles of `first` on all held-out rows.
     """
     log.info(f"Refitting on all {len(data.panel):,} rows")
     old, whole = first.network, data.whole()

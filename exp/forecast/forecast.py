@@ -11,6 +11,7 @@ from data_provider.errors import InputError, listing
 from data_provider.names import match, split_names
 from data_provider.panel import Panel, Values
 from data_provider.reader.file_format import LONG, WIDE
+from data_provider.series import Mask
 from exp.forecast.calibration import bounds
 
 
@@ -52,7 +53,7 @@ class Forecast:
     def targets(self) -> dict[str, int]:
         """Those that are forecast, in the input's order, each with its place on the last axis."""
         places = {name: i for i, name in enumerate(self.panel.schema.targets)}
-        is_there = ~np.isnan(self.mean[:, 0]).all(axis=0)
+        is_there: Mask = ~np.isnan(self.mean[:, 0]).all(axis=0)
         return {n: places[n] for n in self.panel.file_order if n in places and is_there[places[n]]}
 
     def of(self, names: Sequence[str]) -> Self:

@@ -1,4 +1,4 @@
-"""A plot for each series and target: the rows that the model saw, its forecast and its intervals."""
+"""A plot for each series and target: the rows that the model saw, the forecast and intervals."""
 
 import math
 from collections.abc import Sequence
@@ -44,9 +44,9 @@ def draw(forecast: Forecast, levels: Sequence[float]) -> Figure:
         mean = forecast.mean[series, :, target]
         axes.plot(ahead, mean, ".-", color=COLOURS[0], markersize=3, label="forecast")
         for rank, level in enumerate(sorted(levels)):
-            ends = (forecast.quantiles[bound][series, :, target] for bound in bounds(level))
+            low, high = (forecast.quantiles[bound][series, :, target] for bound in bounds(level))
             alpha, label = 0.25 / (1 + rank / 2), f"{level:g}% interval"
-            axes.fill_between(band, *ends, facecolor=COLOURS[0], alpha=alpha, label=label)
+            axes.fill_between(band, low, high, facecolor=COLOURS[0], alpha=alpha, label=label)
         axes.set_xlim(span[0], band[-1] + (band[-1] - span[0]) / 50)
         if is_one_time and place < len(shown) - across:  # the lowest plots show the time for all
             axes.set_xticks([])

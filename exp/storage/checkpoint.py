@@ -100,7 +100,7 @@ class Checkpoint:
 
     def roles(self) -> Schema:
         """Of the columns that the model uses."""
-        return Schema(**self.schema | {"calendar": stored_calendar(self.schema["calendar"])})
+        return replace(Schema(**self.schema), calendar=stored_calendar(self.schema["calendar"]))
 
     def file_format(self) -> FileFormat:
         return FileFormat.from_dict(self.reading)
@@ -108,8 +108,8 @@ class Checkpoint:
     def file_options(self, given: Mapping[str, Any]) -> FileOptions:
         """For another file: the flags `given` for it, and the model's columns."""
         flags, schema = {name: given[name] for name in FILE_OPTIONS if name in given}, self.roles()
-        roles = {"columns": schema.channels, "known": schema.given_known, "static": schema.static}
-        return FileOptions(**flags | roles)
+        options = replace(FileOptions(**flags), columns=schema.channels)
+        return replace(options, known=schema.given_known, static=schema.static)
 
     def read(
         self, history: Data, future: Data | None, given: Mapping[str, Any]

@@ -21,7 +21,16 @@ from exp.storage.header import Header
 from exp.storage.setting import is_setting
 
 # With another value of one of these, a run is not a retraining.
-TASK = ("model", "model_id", "des", "seed", "seq_len", "pred_len", "features", "columns")
+TASK: tuple[str, ...] = (
+    "model",
+    "model_id",
+    "des",
+    "seed",
+    "seq_len",
+    "pred_len",
+    "features",
+    "columns",
+)
 TASK += ("known", "static", "holidays")
 
 Runs = Sequence[Header]  # the retrainings of one model, newest first

@@ -12,8 +12,8 @@ import torch
 
 from data_provider.errors import InputError
 from exp import __version__
-from exp.config.options import DeviceOptions
 from exp.config.launcher import torchrun_processes
+from exp.config.options import DeviceOptions
 from exp.training.gpus import usable_gpus
 
 CUBLAS = "CUBLAS_WORKSPACE_CONFIG"

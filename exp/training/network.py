@@ -98,7 +98,7 @@ class Network:
 
     @torch.no_grad()
     def prepare(self, data: Dataset, *, refit: bool = False) -> None:
-        """Let the model fit what has a closed form: from rows where that can be, or from windows."""
+        """Let the model fit what has a closed form: from unbroken rows, or else from windows."""
         has_inputs = any(getattr(self.schema, name) for name in self.takes if name != "clock")
         model: Any = self.model
         if hasattr(model, "prepare_from_windows") and (has_inputs or not data.is_plain):

@@ -38,7 +38,7 @@ def solve_effects(
             _measure(features, columns.flatten(0, -2))
     effect.weight.zero_()
     for turn in range(TURNS + 1):
-        parts = (_residuals(effect, sample) for sample in (train, validation))
+        parts = _residuals(effect, train), _residuals(effect, validation)
         weight, penalty = solve_windows(*parts, season, use_norm=True, refit=refit)
         if turn < TURNS:
             effect.weight.add_(_step(effect, learned, weight.to(effect.weight.device)))

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
+from data_provider.origins import Origins, spread_out
 from data_provider.panel import Panel
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.read import load
@@ -21,7 +22,6 @@ from data_provider.splits import split
 from data_provider.time_marks import time_marks
 from data_provider.timeline import Timeline
 from data_provider.windows import Shape, Windows
-from data_provider.origins import Origins, spread_out
 
 # Measured through TSlib's loader at commit 4e938a17: the train, validation and test windows, and
 # the test errors of repeating the last value.

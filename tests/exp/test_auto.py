@@ -1,14 +1,15 @@
 """The general preset on files that nobody tuned it for."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from data_provider.reader.file_format import FileOptions
+from data_provider.reader.read import load
 from exp.config.resolve import resolve
 from exp.runner import experiment
-from pathlib import Path
-from data_provider.reader.read import load
-from data_provider.reader.file_format import FileOptions
 
 
 def write(values, freq="h"):

@@ -9,8 +9,8 @@ import torch
 from numpy.testing import assert_allclose
 
 from exp.evaluation.errors import RelativeErrors
-from exp.training import trainer
 from exp.storage import predictions
+from exp.training import trainer
 
 
 def snapshot():

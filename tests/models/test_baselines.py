@@ -10,11 +10,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from torch.testing import assert_close
 
-from exp.config.resolve import resolve
-from tests.models.building import built
-from models import model_class
 from models.closed_form.least_squares import PENALTIES
 from models.closed_form.moments import mean_squared_change, window_gram
+from tests.models.building import built
 
 
 def build(name, **options):

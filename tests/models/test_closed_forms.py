@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from models.closed_form.cycle import phase_means
 from layers.Normalization import window_statistics
 from layers.Reversion import Reversion
-from models.closed_form.levels import fit_reversion
 from models.closed_form.correlations import lagged_correlation, partial_correlation
+from models.closed_form.cycle import phase_means
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
+from models.closed_form.levels import fit_reversion
 
 
 def autoregression(rows, channels, persistence):

@@ -5,9 +5,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from exp.config.resolve import resolve
+from models import model_names
 from tests.models.building import built
-from models import model_class, model_names
 
 pytestmark = pytest.mark.parametrize("name", model_names())
 SMALL = {"d_model": 8, "d_ff": 8, "n_heads": 3, "patch_len": 8, "cycle": 6, "preset": "none"}

@@ -4,10 +4,9 @@ import torch
 from torch.testing import assert_close
 
 from data_provider.time_marks import time_marks
-from models.GraphPatchTST import Options
-from exp.config.resolve import resolve
-from tests.models.building import built
 from models import model_class
+from models.GraphPatchTST import Options
+from tests.models.building import built
 
 
 def build(name="GraphPatchTST", **options):
@@ -38,7 +37,7 @@ def test_without_the_mixer_everything_else_starts_the_same():
     states = {}
     for mixer in ("attention", "none"):
         torch.manual_seed(0)
-        options = ({"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1})
+        options = {"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1}
         states[mixer] = built(options).state_dict()
     rest = {k: v for k, v in states["attention"].items() if not k.startswith(("across", "lead_"))}
     assert_close(rest, states["none"], atol=0, rtol=0)

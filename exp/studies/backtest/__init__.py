@@ -1,1 +1,1 @@
-"""Rolling forecasts of a file: `rolling` makes them, `jobs` shares that out, `report` shows them."""
+"""Rolling forecasts: `rolling` makes them, `jobs` shares that out, `report` shows them."""

@@ -117,9 +117,9 @@ def _notes(backtest: Backtest, rolling: Rolling, winner: str, tie: str) -> list[
     if len(rolling.folds()) > 1:
         fits = f"anew every {rolling.refit_every} window(s)"
     method = (
-        f"Each model was fitted {fits}. SQL, the scaled quantile loss, and MASE are relative to each "
-        f"series' mean change over {rolling.season} step(s). MASE, WAPE and MAE judge the median; "
-        "RMSE and bias judge the mean."
+        f"Each model was fitted {fits}. SQL, the scaled quantile loss, and MASE are relative to "
+        f"each series' mean change over {rolling.season} step(s). MASE, WAPE and MAE judge the "
+        "median; RMSE and bias judge the mean."
     )
     legend = f"{winner}: better than each other model, by a 95% interval over the windows. "
     legend += f"{tie}: cannot be told from the best."

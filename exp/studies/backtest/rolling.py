@@ -68,7 +68,7 @@ class Rolling:
         return np.split(self.rows, range(self.refit_every, len(self.rows), self.refit_every))
 
     def notes(self) -> list[str]:
-        is_out, labels = ~self.rows.any(axis=0), self.panel.series.labels
+        is_out, labels = self.rows.max(axis=0) == 0, self.panel.series.labels
         unscored = f"not scored, as no cutoff lies within them: {name_some(labels[is_out])}"
         return [*self.panel.notes, *[unscored] * bool(is_out.any())]
 

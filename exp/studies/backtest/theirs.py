@@ -47,7 +47,9 @@ def _lined_up(data: Path | pd.DataFrame, rolling: Rolling) -> dict[str, Values]:
     words = theirs.series.ids.apply(as_words).rename(columns=str.lower)
     own_ids = words.iloc[:, : len(ours.schema.ids)].replace("", "NA")
     labels = own_ids.agg(SEPARATOR.join, axis=1) if own_ids.shape[1] > 1 else own_ids.sum(axis=1)
-    series = ours.series.labels.get_indexer(labels) if ours.schema.ids else 0 * words.index
+    series = (
+        ours.series.labels.get_indexer(pd.Index(labels)) if ours.schema.ids else 0 * words.index
+    )
     keys = words.iloc[:, len(ours.schema.ids) :]
     starts = theirs.series.starts + ours.time.step_of(theirs.time)
 
@@ -69,7 +71,7 @@ def _lined_up(data: Path | pd.DataFrame, rolling: Rolling) -> dict[str, Values]:
             name if column in ("forecast", "predictions") or match([column], targets)[0] else column
         )
         named = pairs["target"] if "target" in pairs else pd.Series(column, pairs.index)
-        target = targets.str.casefold().get_indexer(named.str.casefold())
+        target = targets.str.casefold().get_indexer(pd.Index(named.str.casefold()))
         if "target" not in pairs and not match([column], targets)[0]:
             if len(targets) > 1:
                 raise InputError(
@@ -86,11 +88,12 @@ def _lined_up(data: Path | pd.DataFrame, rolling: Rolling) -> dict[str, Values]:
             own = part.index[target[part.index] >= 0]
             whole[:, case[own], :, target[own]] = values[:, own].swapaxes(0, 1)
     if not models or any(np.isnan(values[0]).all() for values in models.values()):
-        times, first = ours.time.index(), f" of {ours.series.names()[cases.series[0]]}"
+        whose = f" of {ours.series.names()[cases.series[0]]}" * bool(ours.schema.ids)
+        cutoff, first = ours.time.index()[[firsts[0] - 1, firsts[0]]]
         raise InputError(
-            f"{theirs.name} has no forecast that this backtest scores. The first{first * bool(ours.schema.ids)} "
-            f"is for {times[firsts[0]]}, from the cutoff {times[firsts[0] - 1]}. Check its ids, and "
-            "give the --pred_len and the --windows or --cutoffs that it was made with."
+            f"{theirs.name} has no forecast that this backtest scores. The first{whose} is for "
+            f"{first}, from the cutoff {cutoff}. Check its ids, and give the --pred_len and the "
+            "--windows or --cutoffs that it was made with."
         )
     return models
 
@@ -135,14 +138,14 @@ def _point_columns(theirs: Panel, ours: Panel) -> dict[str, list[int]]:
     own = match(ours.schema.targets, theirs.columns)[0]
     others = [name for name in others if name not in own]
     # Beside columns that are named for models, one that is named as the target is the actual value.
-    points = points or (others if others and "y" in names or not own else own)
+    points = points or (others if (others and "y" in names) or not own else own)
 
     def quantile(point: str, q: float) -> int:
         bound = f"{'lo' if q < 0.5 else 'hi'}-{abs(200 * q - 100):.0f}"
         spellings = [f"{point}-q{q}", f"{point}-{bound}", *[f"q{q}", f"{q}"] * (len(points) == 1)]
-        return int(names.get_indexer([each.casefold() for each in spellings]).max())
+        return int(names.get_indexer(pd.Index(spellings).str.casefold()).max())
 
-    places = names.get_indexer([point.casefold() for point in points])
+    places = names.get_indexer(pd.Index(points, dtype=object).str.casefold())
     return {
         point: [place, *(quantile(point, q) for q in QUANTILES)]
         for point, place in zip(points, places.tolist(), strict=True)

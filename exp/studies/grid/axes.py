@@ -51,9 +51,10 @@ class Entry(NamedTuple):
             options = {name: value for name, value in gather(flags).items() if name not in shared}
         except InputError as error:
             raise InputError(f"the model entry {entry!r}: {error}") from None
+        files = {n: Path(flags[n]).name for n in ("config", "model_dir") if flags.get(n)}
         shown = [
-            f"{name}={Path(value).name if name in ('config', 'model_dir') and value else spelled(value)}"
-            for name, value in flags.items()
+            f"{name}={spelled(value)}"
+            for name, value in (flags | files).items()
             if name not in ("model", "itr", "seed")
         ]
         return cls(options, "".join(f" {flag}" for flag in shown))

@@ -53,7 +53,7 @@ class Job:
     def result(self) -> str | None:
         """In a few words, once it is stored."""
         key, run = "val_mse" if self.config.skip_test else "mse", self.finished()
-        return run and f"{METRICS[key]} {figure(run.record[key])}"
+        return f"{METRICS[key]} {figure(run.record[key])}" if run else None
 
     def finished(self) -> Run | None:
         """The stored run of these options on this data, if this code made it and it is whole."""

@@ -64,9 +64,8 @@ def tune(
     if not (best := study.best):
         raise InputError(f"every trial in {file} failed. Change the flags or the --space.")
     _save({name: v for name, v in given.items() if name not in NOT_SAVED} | best.params, output)
-    log.info(
-        f"\nBest: trial {best.number + 1}, validation MSE {figure(best.values[0])}; {_listed(best.params)}"
-    )
+    score = f"validation MSE {figure(best.values[0])}"
+    log.info(f"\nBest: trial {best.number + 1}, {score}; {_listed(best.params)}")
     log.info(f"Train and test it with --config {output.path}")
 
 

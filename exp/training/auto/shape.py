@@ -33,7 +33,7 @@ def with_shape(config: Config, data: Dataset) -> Config:
             length = find_cycle(rows[:T], steps[:T], data.calendar, config.pred_len)
         if length:
             rest = less_pattern(rows, steps, phase_means(rows[:T], steps[:T], length))
-            # A table from few repeats is noisy, and the window alone may then tell the cycle better.
+            # A table from few repeats is noisy, and the window alone may tell the cycle better.
             error = ridge_error(rest) if "cycle" in config.auto else None
             if error is not None and _beats(alone := ridge_error(rows), error):
                 length, rest, error = 0, rows, alone
