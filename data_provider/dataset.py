@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_provider.calendars import Calendar, Integers
-from data_provider.outliers import ranges
 from data_provider.panel import Panel, Values
 from data_provider.scaler import Scaler
 from data_provider.splits import Borders
@@ -55,7 +54,7 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """What identifies this data, as checkpoints and results store it."""
-        panel, (low, high) = self.panel, ranges(self.panel)
+        panel, (low, high) = self.panel, self.panel.ranges()
         is_same = np.fmin.reduce(low) == np.fmax.reduce(high)
         return {
             "name": panel.name,

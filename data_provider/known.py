@@ -6,39 +6,44 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_provider.calendars import DAY
 from data_provider.errors import InputError, did_you_mean, listing
+from data_provider.names import unused_name
 from data_provider.panel import Panel, Values
-from data_provider.schema import Schema, by_frequency
+from data_provider.schema import Schema, by_frequency, holiday_inputs
 from data_provider.series import Mask, name_some
 
 
-def with_holidays(panel: Panel, place: str) -> Panel:
-    """With one more known input: the name of the public holiday in each step, if there is one."""
+def with_holidays(panel: Panel, place: str, trained: Schema | None = None) -> Panel:
+    """With the name of each step's public holiday, if it has one, as a known input.
+
+    A week or a month may be stamped with its start or with its end, so it gets an input for each.
+    """
     schema, time = panel.schema, panel.time
     if not time.calendar:
         raise InputError(
             f"--holidays needs dates, and {panel.name} has none. Name them with --time_column."
         )
-    days = time.continued(slice(None), 1).local.astype("datetime64[D]")
+    days, day = time.local.astype("datetime64[D]"), np.timedelta64(1, "D")
+    spans = [(days, days + day)]
+    if holiday_inputs(time.calendar) > 1:
+        around = time.calendar.stamps(time.calendar.places(time.points) + np.array([[-1], [1]]))
+        before, after = around.astype("datetime64[D]")
+        spans = [(days, after), (before + day, days + day)]
     years = days[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
-    dated = pd.Series(_holidays(place, range(years[0], years[1] + 1)), dtype=object).sort_index()
-    dates = np.append(dated.index.to_numpy("datetime64[D]"), days[-1] + np.timedelta64(1, "D"))
-    following = np.searchsorted(dates, days[:-1])
-    ends = days[1:] if time.calendar.length > DAY else days[:-1] + np.timedelta64(1, "D")
-    which = np.where(dates[following] < ends, following, len(dated))
-    codes, categories = by_frequency(which, pd.Series([*dated, ""]))
-    name = "holiday"
-    while name in (*schema.known, *schema.static):
-        name += "_"
-    schema = replace(
-        schema,
-        known=(*schema.known, name),
-        categories={**schema.categories, name: categories},
-        holidays=place,
-    )
-    column = codes[panel.series.positions(panel.series.starts)]
-    return replace(panel, schema=schema, known=np.column_stack([panel.known, column]))
+    dated = pd.Series(
+        _holidays(place, range(years[0] - 1, years[1] + 2)), dtype=object
+    ).sort_index()
+    dates = np.append(dated.index.to_numpy("datetime64[D]"), np.datetime64("9999-12-31"))
+    known, categories, columns = list(schema.known), dict(schema.categories), [panel.known]
+    for name, (first, end) in zip(("holiday", "holiday_before"), spans, strict=False):
+        following = np.searchsorted(dates, first)
+        which = np.where(dates[following] < end, following, len(dated))
+        known.append(name := unused_name(name, {*known, *schema.static}))
+        codes, categories[name] = by_frequency(which, pd.Series([*dated, ""]))
+        columns.append(codes[panel.series.positions(panel.series.starts), None].astype(float))
+    schema = replace(schema, known=tuple(known), categories=categories, holidays=place)
+    panel = replace(panel, schema=schema, known=np.hstack(columns))
+    return recoded(panel, trained) if trained else panel
 
 
 def _holidays(place: str, years: range) -> dict[Any, str]:
@@ -121,7 +126,10 @@ def with_future(panel: Panel, future: Panel, horizon: int) -> Panel:
     rows = ((own.offsets + own.lengths)[:, None] + ahead)[is_given]
     given, known = future.known[(theirs.offsets[which, None] + steps)[is_given]], panel.known.copy()
     known[rows] = np.where(np.isnan(given), known[rows], given)
-    return replace(panel, known=known).noting(*(f"{future.name}: {n}" for n in future.notes))
+    notes = [f"in the future inputs, {note}" for note in future.notes]
+    if panel.schema.ids and future.schema.ids and (is_new := ~theirs.labels.isin(own.labels)).any():
+        notes.append(f"not forecast, as they have no history: {name_some(theirs.labels[is_new])}")
+    return replace(panel, known=known).noting(*notes)
 
 
 def with_complete_horizons(panel: Panel, horizon: int) -> Panel:
@@ -136,9 +144,10 @@ def with_complete_horizons(panel: Panel, horizon: int) -> Panel:
     is_lacking: Mask = lacks.any(axis=(1, 2))
     if not is_lacking.any():
         return panel
+    has_value = np.abs(panel.targets) > (0 if panel.format.grid.absent == "zero" else -1)
+    last = series.starts + series.extents(has_value.any(axis=1))[1]
     # By a count, each series has a time of its own, so only one with nothing planned has ended.
-    has_ended = series.ends < np.quantile(series.ends, 0.5, method="higher")
-    has_ended |= (series.ends < series.ends.max()) & lacks.all(axis=(1, 2))
+    has_ended = (last < last.max()) & (lacks.all(axis=(1, 2)) | bool(panel.time.calendar))
     if (wanted := is_lacking & ~has_ended).any():
         first = int(wanted.argmax())
         column = lacks[first].any(axis=0).argmax()

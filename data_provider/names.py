@@ -1,6 +1,6 @@
 """Names as users type them: in any letter case, and perhaps as one list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 Edge = tuple[int, int, float]  # of a graph between named channels: target, source, weight
 
@@ -22,3 +22,8 @@ def split_names(words: Sequence[str], names: Iterable[str]) -> Sequence[str]:
 def printable(text: str) -> str:
     """On one line, and with nothing in it that a terminal would obey."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """With as many trailing underscores as it needs."""
+    return unused_name(f"{name}_", taken) if name in taken else name

@@ -1,50 +1,71 @@
-"""A lone value far beyond all others, as from a typing error, would rule a fit and its bounds."""
+"""A lone spike, as from a typing error, would rule a fit and its intervals."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from data_provider.calendars import Integers
 from data_provider.errors import listing
 from data_provider.panel import Panel, Values
 
-FAR = 5  # times the range of the others
-LEAST_ROWS = 12  # that show a range
+FAR = 5  # times the largest other change
+LEAST_CHANGES = 10  # that show how large they can be
+RARE = 3  # standard deviations of a known input
 
 
-def ranges(panel: Panel) -> Values:
-    """`[2, S, C]`: each series' lowest and highest values."""
-    return np.stack([panel.series.reduce(how, panel.values) for how in (np.fmin, np.fmax)])
+def without_outliers(panel: Panel, season: int, earlier: Values | None = None) -> Panel:
+    """With NaN in their place. A series has one at most, by steps and by seasons.
 
-
-def without_outliers(panel: Panel, earlier: Values | None = None) -> Panel:
-    """With NaN in their place. `earlier` are the `ranges` of training, NaN for a new series.
-
-    A value that comes twice is no outlier. Nor is the last one before a forecast, which may be the
-    start of a new level.
+    Before a forecast, `earlier` has the ranges of training. A value near those is kept, and so is
+    the last, which may be the start of a new level.
     """
-    series, values, ends = panel.series, panel.values, ranges(panel)
-    is_far = np.zeros(values.shape, dtype=bool)
-    for side, how in enumerate((np.fmin, np.fmax)):
-        is_end = values == series.spread(ends[side])
-        rest = ends.copy()
-        rest[side] = series.reduce(how, np.where(is_end, np.nan, values))
-        if earlier is not None:
-            rest = np.stack([np.fmin(rest[0], earlier[0]), np.fmax(rest[1], earlier[1])])
-        width, gap = rest[1] - rest[0], (ends[side] - rest[side]) * (2 * side - 1)
-        is_lone = (width > 0) & (gap > FAR * width) & (series.lengths >= LEAST_ROWS)[:, None]
-        if is_lone.any():
-            is_far |= is_end & series.spread(is_lone & (series.reduce(np.add, is_end) == 1))
-    is_far[series.offsets + series.lengths - 1] &= earlier is None
-    if not is_far.any():
-        return panel
-    rows, columns = (places[:5] for places in is_far.nonzero())
+    series, values = panel.series, panel.values
+    found = np.hstack([_spikes(panel, lag) for lag in {1, season or 1}])
+    rows, columns = np.unique(found, axis=1)
     whose = np.searchsorted(series.offsets, rows, "right") - 1
+    is_kept = _is_explained(panel, rows, whose)
+    if earlier is not None:
+        low, high = earlier[:, whose, columns]
+        is_kept |= np.abs(values[rows, columns] - (low + high) / 2) <= high - low
+        is_kept |= rows == (series.offsets + series.lengths - 1)[whose]
+    if is_kept.all():
+        return panel
+    rows, columns, whose = rows[~is_kept], columns[~is_kept], whose[~is_kept]
     times = panel.time.index()[rows - series.offsets[whose] + series.starts[whose]]
-    found = [
+    named: Iterable[str] = (
         f"{values[row, column]:g} in {f'{name} {panel.columns[column]}'.strip()} at {time}"
-        for row, column, name, time in zip(rows, columns, series.names()[whose], times, strict=True)
-    ]
-    return replace(panel, values=np.where(is_far, np.nan, values)).noting(
-        f"the model skips {is_far.sum():,} lone outlier(s), far beyond all other values: "
-        + listing(found)
+        for row, column, name, time in zip(
+            rows[:3], columns, series.take(whose).names(), times, strict=False
+        )
     )
+    note = f"the model skips {len(rows):,} lone outlier(s), such as {listing([*named])}"
+    values = values.copy()
+    values[rows, columns] = np.nan
+    return replace(panel, values=values).noting(note)
+
+
+def _spikes(panel: Panel, lag: int) -> Integers:
+    """`[2, spikes]`, rows and columns. The changes to and from one dwarf its series' others."""
+    series, change = panel.series, panel.changes(lag)
+    size = np.abs(change)
+    is_large = size > series.spread(series.reduce(np.fmax, size) / FAR)
+    large, moving = series.reduce(np.add, is_large), series.reduce(np.add, size > 0)
+    rows, columns = np.nonzero(is_large & series.spread((large <= 2) & (moving >= LEAST_CHANGES)))
+    is_alone = large[np.searchsorted(series.offsets, rows, "right") - 1, columns] == 1
+    later = (rows + lag).clip(max=len(change) - 1)
+    back = np.where(rows + lag < len(change), change[later, columns], np.nan)
+    returns = is_large[later, columns] & (back * change[rows, columns] < 0)
+    # At an end or beside a gap, only one of its two changes shows.
+    is_last, is_first = is_alone & np.isnan(back), is_alone & np.isnan(change[rows - lag, columns])
+    return np.stack([rows - lag * (is_first & ~is_last), columns])[:, returns | is_last | is_first]
+
+
+def _is_explained(panel: Panel, rows: Integers, whose: Integers) -> np.ndarray:
+    """Whether a known input is out of the ordinary there too, as on a holiday."""
+    if not (len(rows) and panel.known.shape[1]):
+        return np.zeros(len(rows), dtype=bool)
+    known, series = np.nan_to_num(panel.known), panel.series
+    mean, square = (series.reduce(np.add, k) / series.lengths[:, None] for k in (known, known**2))
+    away = np.square(known[rows] - mean[whose])
+    return np.asarray((away > RARE**2 * (square - mean**2)[whose].clip(1e-9)).any(axis=1))

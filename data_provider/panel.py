@@ -156,6 +156,18 @@ class Panel:
         others = [name for name in self.columns if name not in alone.columns]
         return self.select([*others, *alone.columns], len(others) * (features == "MS"))
 
+    def ranges(self) -> Values:
+        """`[2, S, C]`: each series' lowest and highest values."""
+        return np.stack([self.series.reduce(how, self.values) for how in (np.fmin, np.fmax)])
+
+    def changes(self, lag: int) -> Values:
+        """`[rows, C]`: each value less the one `lag` steps before. NaN where there is none."""
+        change, series = np.empty_like(self.values), self.series
+        np.subtract(self.values[lag:], self.values[:-lag], out=change[lag:])
+        opening = replace(series, lengths=series.lengths.clip(max=lag))
+        change[opening.positions(series.offsets)] = np.nan
+        return change
+
     def filled(self, rows: Values, first: Values | float) -> Values:
         """`rows`, where a missing value is the one before it. `first` `[S, ...]` opens a series."""
         if not np.isnan(rows).any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from data_provider.calendars import Calendar, Integers
+from data_provider.calendars import DAY, Calendar, Integers
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Schema:
     static: tuple[str, ...] = ()  # one value for each series
     ids: tuple[str, ...] = ()  # they say which series a row belongs to
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # most frequent first
-    holidays: str | None = None  # a country. The last known input is then made from the dates.
+    holidays: str | None = None  # a country. The last known inputs then come from the dates.
     calendar: Calendar | None = None
     is_counted: bool = False  # whether the time is a plain count. Without either, it is the row.
 
@@ -37,11 +37,15 @@ class Schema:
     @property
     def given_known(self) -> tuple[str, ...]:
         """The known inputs that come from the user's files."""
-        return self.known[:-1] if self.holidays else self.known
+        return self.known[: -holiday_inputs(self.calendar)] if self.holidays else self.known
 
     def levels(self, names: tuple[str, ...]) -> tuple[int, ...]:
         """The number of categories in each of these columns, or 0 for a column of numbers."""
         return tuple(len(self.categories.get(name, ())) for name in names)
+
+
+def holiday_inputs(calendar: Calendar | None) -> int:
+    return 2 if calendar and calendar.length > DAY else 1
 
 
 def by_frequency(places: Integers, words: pd.Series) -> tuple[Integers, tuple[str, ...]]:

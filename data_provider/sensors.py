@@ -32,7 +32,11 @@ def _without(panel: Panel, unfit: Any, reason: str, needed: Collection[str]) -> 
     if not (names := [panel.columns[i] for i in np.flatnonzero(unfit)]):
         return panel
     asked = {name.casefold() for name in needed}
-    if lost := names if unfit.all() else [name for name in names if name.casefold() in asked]:
+    if (
+        lost := names
+        if unfit[panel.schema.target_channels].all()
+        else [name for name in names if name.casefold() in asked]
+    ):
         raise InputError(
             f"{panel.name}: {listing(lost)} cannot be forecast, as {reason}. Choose another "
             "--target or other --columns, or cut the file to the time that has values."

@@ -24,6 +24,8 @@ class Series:
     labels: pd.Index = field(default_factory=lambda: pd.Index([""]))  # its ids, as text
     ids: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(index=[0]))  # as they came
     static: NDArray[np.float64] = field(default_factory=lambda: np.empty((1, 0)))  # [S, static]
+    # [S]: from the timeline to its own stamps, where series differ in their weekday or their hour
+    shifts: NDArray[np.timedelta64] | None = None
 
     @classmethod
     def single(cls, length: int) -> Self:
@@ -51,6 +53,7 @@ class Series:
             labels=self.labels[chosen],
             ids=self.ids.iloc[chosen].reset_index(drop=True),
             static=self.static[chosen],
+            shifts=None if self.shifts is None else self.shifts[chosen],
         )
 
     def spread(self, by_series: NDArray[Any]) -> NDArray[Any]:
@@ -72,6 +75,10 @@ class Series:
         return tuple(  # type: ignore[return-value]
             np.where(end > first, row - self.offsets, 0) for row in (rows[first], rows[end - 1] + 1)
         )
+
+    def own_times(self, whose: Integers, times: pd.Index) -> pd.Index:
+        """These times of the timeline, each as the series `whose` stamps it."""
+        return times if self.shifts is None else (times + self.shifts[whose]).rename(times.name)
 
     def names(self) -> pd.Index:
         return readable(self.labels)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
-from data_provider.known import recoded, with_holidays
+from data_provider.known import with_holidays
 from data_provider.origins import Origins
 from data_provider.outliers import without_outliers
 from data_provider.panel import Panel
@@ -18,7 +18,7 @@ from exp.forecast.fit import calibrated, fit, refit
 from exp.forecast.matching import on_the_clock
 from exp.forecast.predictor import Predictor
 from exp.training.auto.complete import complete
-from exp.training.auto.lookback import choose_lookback
+from exp.training.auto.lookback import choose_lookback, usual_season
 from exp.training.data import with_roles
 from exp.training.network import Network
 from exp.training.trainer import Resumable, validate
@@ -27,20 +27,23 @@ from exp.training.trainer import Resumable, validate
 class Exp_Basic:
     """A task says how the rows are split, and which cycle a model has unless it is told."""
 
+    is_strict = True
+
     def __init__(self, config: Config, panel: Panel, trained: Predictor | None = None) -> None:
         """With `trained`, the experiment only tests that model, on its channels and its scale."""
-        self.config = config
+        self.config, self.chosen = config, config.auto
         if trained:
             self.network, self.data = trained.network, self._as_trained(trained, panel)
             return
-        self.needed = [*(config.columns or ()), *(config.target or ())]
+        # Under a protocol, a channel that was asked for is never left out.
+        self.needed = [*(config.columns or ()), *(config.target or ())] * self.is_strict
         chosen = with_roles(panel, config.only(DataOptions), config.holidays, self.needed)
         if config.enc_in not in (None, len(chosen.columns), len(panel.columns)):
             raise InputError(
                 f"--enc_in is {config.enc_in}, but {panel.name} has {len(panel.columns)} channels. "
                 "Leave it out: it is taken from the file."
             )
-        self.needed += chosen.schema.targets if config.features != "M" else ()
+        self.needed += chosen.schema.targets if config.features != "M" and self.is_strict else ()
         if "seq_len" in config.auto:
             lookback = choose_lookback(chosen, config.pred_len, config.cycle)
             self.config = with_label_len(
@@ -57,14 +60,18 @@ class Exp_Basic:
     def usual_cycle(self) -> int:
         raise NotImplementedError
 
+    def season(self, panel: Panel) -> int:
+        """The one that errors and outliers are measured by, whatever the model."""
+        return usual_season(panel) or self.config.cycle or 1
+
     @property
     def training_data(self) -> Dataset:
         return self.data
 
     @cached_property
-    def without_outliers(self) -> Dataset:
-        """For calibration and a refit, which are no part of a test's protocol."""
-        panel = without_outliers(self.data.panel)
+    def cleaned(self) -> Dataset:
+        """Without lone outliers: for calibration and a refit, which are no part of a protocol."""
+        panel = without_outliers(self.data.panel, self.season(self.data.panel))
         return self.data if panel is self.data.panel else replace(self.data, panel=panel)
 
     @cached_property
@@ -79,11 +86,11 @@ class Exp_Basic:
         return fit(self.network, self.training_data, resume)
 
     def calibrate(self, predictor: Predictor) -> Predictor:
-        return calibrated(predictor, self.without_outliers)
+        return calibrated(predictor, self.cleaned)
 
     def finish(self, predictor: Predictor, resume: Resumable | None = None) -> Predictor:
         """The model to store."""
-        data = self.without_outliers
+        data = self.cleaned
         if self.config.refit:
             return refit(predictor, data, resume)
         return replace(predictor, scaling=predictor.scaling.having_seen(data.panel))
@@ -98,7 +105,7 @@ class Exp_Basic:
     def _as_trained(self, trained: Predictor, panel: Panel) -> Dataset:
         schema, panel = trained.schema, trained.matched(panel)
         if schema.holidays:
-            panel = recoded(with_holidays(panel, schema.holidays), schema)
+            panel = with_holidays(panel, schema.holidays, schema)
         self.data = data = self.split(on_the_clock(panel, schema), may_drop=False)
         self._check_targets()
         learned = data.panel.cut(0, data.cutoffs[0])

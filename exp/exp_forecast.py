@@ -25,6 +25,8 @@ MOST_CELLS, LEAST_WINDOWS = 1 << 18, 20  # of the test, for those metrics
 
 
 class Exp_Forecast(Exp_Basic):
+    is_strict = False
+
     def split(self, panel: Panel, *, may_drop: bool) -> Dataset:
         (L, H), panel = self.config.lengths, panel.history()
         cutoffs = forecast_split(panel, H)
@@ -35,12 +37,9 @@ class Exp_Forecast(Exp_Basic):
             panel = without_ended(panel, Borders(*cutoffs[:, 0]), self.needed)
         is_plain = bool(is_single and train >= 2 * (L + H) and min(val, test) >= H)
         # The test scores an outlier like any value, but the model and its scale never see it.
-        clean = self.without_outliers = Dataset.fit(
-            without_outliers(panel), cutoffs, is_plain=is_plain
-        )
-        if clean.panel is panel:
-            return clean
-        return replace(clean, panel=replace(panel, notes=clean.panel.notes))
+        cleaned = without_outliers(panel, self.season(panel))
+        data = Dataset.fit(cleaned, cutoffs, is_plain=is_plain)
+        return replace(data, panel=replace(panel, notes=cleaned.notes))
 
     def usual_cycle(self) -> int:
         season = usual_season(self.data.panel)
@@ -48,10 +47,7 @@ class Exp_Forecast(Exp_Basic):
 
     @property
     def training_data(self) -> Dataset:
-        clean = self.without_outliers
-        return (
-            clean if clean.scaler is self.data.scaler else replace(clean, scaler=self.data.scaler)
-        )
+        return self.cleaned
 
     def test(self, predictor: Predictor, keep: Keep | None = None) -> Scores:
         scores = super().test(predictor, keep)
@@ -69,7 +65,7 @@ class Exp_Forecast(Exp_Basic):
         (L, H), panel = self.config.lengths, self.data.panel
         most = max(MOST_CELLS // (H * len(panel.schema.targets)), LEAST_WINDOWS)
         origins = Origins.of(self.data, "test", L, H).sample(most)
-        season = usual_season(panel) or self.config.cycle or 1
+        season = self.season(panel)
         return origins, Cases.of(panel, 0 * origins.rows, origins.series, origins.rows, H, season)
 
     def _judged(self, predictor: Predictor) -> dict[str, Any]:

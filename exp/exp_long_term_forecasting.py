@@ -3,6 +3,7 @@
 import numpy as np
 
 from data_provider.dataset import Dataset
+from data_provider.errors import InputError
 from data_provider.panel import Panel
 from data_provider.registry import BENCHMARKS
 from data_provider.sensors import without_ended, without_late
@@ -14,6 +15,11 @@ DAYS_TO_LEARN_FROM = 7  # with fewer, a table of one day would learn noise by he
 
 class Exp_Long_Term_Forecast(Exp_Basic):
     def split(self, panel: Panel, *, may_drop: bool) -> Dataset:
+        if len(panel.series) > 1:
+            raise InputError(
+                "TSlib's protocol has a channel for each series, and no --known or --static inputs "
+                "for them. Use --task_name forecast."
+            )
         benchmark = BENCHMARKS.get(self.config.data)
         panel = panel.history() if panel.schema.given_known else panel
         borders = split(panel, benchmark.borders if benchmark else None, *self.config.lengths)

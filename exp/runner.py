@@ -50,7 +50,7 @@ def train(exp: Exp_Basic, given: Iterable[str] = (), finished: Finished | None =
     with locked(RESULTS / setting, folder):
         is_resumed = training.path.exists()
         tested = exp.calibrate(exp.train(training))
-        saved = Checkpoint.of(exp.finish(tested, refit), tested, exp.data, exp.code)
+        saved = Checkpoint.of(exp.finish(tested, refit), tested, exp.data, exp.code, exp.chosen)
         # A first checkpoint is safe before the test starts. An earlier one stays until it ends.
         if not (is_repeat := (folder / CHECKPOINT).exists()):
             saved.save(folder / CHECKPOINT)
@@ -119,8 +119,8 @@ def stored_checkpoint(config: Config, checksum: str) -> Path:
     if found := next((path for path in paths if path.is_file()), None):
         return found
     raise InputError(
-        f"there is no checkpoint at {paths[0]}. Repeat the options that trained it, or name it "
-        "with --checkpoint."
+        f"there is no checkpoint at {paths[0]}. Repeat the options that trained it, its "
+        "--task_name too, or name it with --checkpoint."
     )
 
 

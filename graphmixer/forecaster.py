@@ -33,7 +33,7 @@ from exp.storage.destination import Destination, input_files
 from exp.storage.graph import Graph, learned_graph
 from exp.storage.header import Header
 from exp.training.device import choose_device
-from graphmixer.frames import Data, readable, shaped_like
+from graphmixer.frames import Data, in_library_of, readable, shaped_like
 from graphmixer.global_state import own_state
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Forecaster:
             tested = exp.calibrate(exp.train())
             figures = {} if config.skip_test else exp.test(tested).figures
             final = exp.finish(tested)
-            self._checkpoint = Checkpoint.of(final, tested, exp.data, exp.code)
+            self._checkpoint = Checkpoint.of(final, tested, exp.data, exp.code, exp.chosen)
             self._graph = learned_graph(final.network.model, final.schema.channels)
         self.metrics_ = {"val_mse": (history := tested.history).val_mse, **figures}
         if history.diverged:
@@ -197,6 +197,7 @@ class Forecaster:
                 panel = read(job.config.only(FileOptions))
                 results.append(forecast_fold(job.config, panel, job.rows, job.targets))
         backtest = gathered(rolling, jobs, results, theirs, notes)
+        backtest.as_frame = partial(in_library_of, data)
         self._tell(rolling.panel.name, backtest.notes)
         return backtest
 
@@ -277,7 +278,7 @@ class Forecaster:
     def _request(self, level: Numbers, quantiles: Numbers, layout: str | None) -> Request:
         """An argument that is None takes this Forecaster's parameter."""
         asked = {"level": level, "quantiles": quantiles, "layout": layout}
-        own = {name: value for name, value in self._given().items() if name != "layout"}
+        own = self._given() | {"layout": self._fitted().config.get("layout")}
         own |= {name: _parsed(name, value) for name, value in asked.items() if value is not None}
         return Request(own.get("level") or (), own.get("quantiles") or (), own.get("layout"))
 

@@ -34,16 +34,14 @@ def shaped_like(data: Data, given: Path | pd.DataFrame, forecast: pd.DataFrame) 
     """
     if isinstance(given, Path):
         return forecast.reset_index()
-    forecast = _like_pandas(given, forecast)
-    if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
-        return forecast
-    return in_library_of(data, forecast.reset_index(drop=forecast.index.name is None), typed=True)
+    return in_library_of(data, _like_pandas(given, forecast))
 
 
-def in_library_of(data: Data, table: pd.DataFrame, *, typed: bool = False) -> Any:
-    """If `typed`, a column that is no measurement gets the type that it has in `data`."""
+def in_library_of(data: Data, table: pd.DataFrame) -> Any:
+    """The ids and the time get the types that they have in `data`."""
     if isinstance(data, str | os.PathLike | pd.DataFrame | pd.Series | np.ndarray):
         return table
+    table = table.reset_index(drop=table.index.name is None)
     import narwhals as nw
     import pyarrow as pa
 
@@ -51,7 +49,9 @@ def in_library_of(data: Data, table: pd.DataFrame, *, typed: bool = False) -> An
     frame = nw.from_arrow(
         pa.Table.from_pandas(table, preserve_index=False), backend=theirs.implementation
     )
-    kinds = {name: kind for name, kind in theirs.schema.items() if typed and name in table}
+    kinds = {
+        name: kind for name, kind in theirs.schema.items() if name in table and name != "target"
+    }
     casts = (
         nw.col(name).cast(kind)
         for name, kind in kinds.items()
@@ -91,6 +91,8 @@ def _like_pandas(frame: pd.DataFrame, forecast: pd.DataFrame) -> pd.DataFrame:
     if in_index:
         table = table.set_index(in_index)
         table.index.names = [index.name] if index.nlevels == len(in_index) == 1 else in_index
+    if is_column and isinstance(written.dtype, pd.ArrowDtype) and written.dtype.kind == "M":
+        table[time] = table[time].astype(written.dtype)
     return table.rename(columns=labels)
 
 

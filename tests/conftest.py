@@ -14,6 +14,7 @@ from hypothesis import settings
 
 import models
 from exp.cli.main import main
+from graphmixer import Forecaster
 
 ROOT = Path(__file__).parents[1]
 
@@ -210,3 +211,25 @@ def add_model(monkeypatch, tmp_path):
         return model_class
 
     return add
+
+
+@pytest.fixture
+def shops():
+    """Daily sales of six shops that open on different days. A promotion adds 40% to any of them."""
+    random, days, parts = np.random.RandomState(0), pd.date_range("2022-01-03", periods=400), []
+    for number in range(6):
+        own = days[30 * number :]
+        promo, level = random.rand(len(own)) < 0.15, 10 * 3**number
+        sales = level * (
+            1 + 0.3 * (own.day_of_week > 4) + 0.4 * promo + 0.03 * random.randn(len(own))
+        )
+        columns = {"shop": f"s{number}", "day": own, "sales": sales.round(2), "promo": 1 * promo}
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.fixture
+def forecaster():
+    """Ridge for two weeks of `shops`, unless told otherwise."""
+    usual = {"model": "Ridge", "pred_len": 14, "id_column": "shop", "target": "sales"}
+    return lambda **options: Forecaster(**usual | options)

@@ -1,11 +1,12 @@
 """From a sheet's rows to those of a panel: each series over its own span, or as channels."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from data_provider.calendars import DAY, Months
 from data_provider.reader.file_format import Columns, FileFormat, GridFormat
 from data_provider.reader.grid import (
     Placed,
@@ -13,6 +14,7 @@ from data_provider.reader.grid import (
     end_to_end,
     fill,
     grid_notes,
+    grid_stamps,
     last_step,
     place,
     side_by_side,
@@ -48,6 +50,8 @@ def on_grid(sheet: Sheet, rows: Values, time: Time | None, ids: Ids, form: FileF
     notes = grid_notes(rows, time, placed, numbers, grid)
     if is_long := bool(columns.ids) and columns.is_long:
         series = _spans(measured, placed, ids, grid)
+        if time and grid.calendar and not grid.resample and count > 1:
+            series = replace(series, shifts=_shifts(sheet, time, placed, ids, grid))
         size = int(series.lengths.sum())
         check_size(sheet.name, max(size, placed.length), rows.shape[1])
         slots = end_to_end(placed, numbers, series)
@@ -87,6 +91,25 @@ def _spans(measured: Values, placed: Placed, ids: Ids, grid: GridFormat) -> Seri
     if grid.absent == "zero":
         first, last = 0 * first, last.clip(last_step(measured, placed))
     return Series((last - first + 1).clip(1), first, ids.labels, ids.typed)
+
+
+def _shifts(sheet: Sheet, time: Time, placed: Placed, ids: Ids, grid: GridFormat) -> Any:
+    """For each series whose stamps all lie equally far from their steps. None if none has any."""
+    assert grid.calendar
+    moved = grid_stamps(time, grid) - grid.calendar.stamps(placed.first + placed.slots)
+    if not (moved := np.where(placed.is_kept, moved.view(np.int64), 0)).any():
+        return None
+    groups = pd.Series(moved).groupby(ids.series)
+    low, high = groups.min().to_numpy(), groups.max().to_numpy()
+    if (
+        isinstance(grid.calendar, Months)
+        and (np.minimum(np.abs(low), np.abs(high)) > 7 * DAY).any()
+    ):
+        raise sheet.refusal(
+            "its series are stamped on different days of the month. Add "
+            f"--resample {grid.calendar.step} --repeats last to name each period by its start."
+        )
+    return np.where(low == high, low, 0).astype("timedelta64[us]")
 
 
 def _static(sheet: Sheet, rows: Values, ids: Ids, columns: Columns) -> Values:

@@ -28,7 +28,9 @@ def open_frame(frame: pd.DataFrame, name: str) -> Sheet:
         if kind.kind not in "biuf":
             frame[column] = _plain(frame[column], has_dates=has_dates)
     index = titles[0] if len(titles) == 1 else None
-    return Sheet(name, frame, index=index, written=untouched.__getitem__)
+    kinds = untouched.dtypes.items()
+    categorical = tuple(str(n) for n, kind in kinds if isinstance(kind, pd.CategoricalDtype))
+    return Sheet(name, frame, index=index, categorical=categorical, written=untouched.__getitem__)
 
 
 def _title(level: pd.Index) -> str:

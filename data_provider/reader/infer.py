@@ -57,7 +57,8 @@ def infer(
     time = read_time(sheet, time_format, zone)
     ids = tuple(find_ids(sheet, time, options, time_format.columns))
     said = declared_markers(options.na_values, trained.markers if trained else None)
-    columns = Columns(ids, is_long=trained.columns.is_long if trained else options.layout == LONG)
+    is_long = options.layout == LONG or bool(options.known or options.static)  # which need that
+    columns = Columns(ids, is_long=trained.columns.is_long if trained else is_long)
     form = FileFormat(layout, fold, time_format, columns, said)
     form = replace(form, columns=find_columns(sheet, form, time, options, trained))
 

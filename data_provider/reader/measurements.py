@@ -10,7 +10,7 @@ from data_provider.names import match
 from data_provider.reader.counters import find_counters
 from data_provider.reader.file_format import Columns, FileFormat, FileOptions
 from data_provider.reader.labels import ID
-from data_provider.reader.numbers import find_mark, has_thousands, is_text
+from data_provider.reader.numbers import find_mark, has_thousands, is_category, is_text
 from data_provider.reader.sheet import Sheet
 from data_provider.reader.stacked import Channels, read_ids
 from data_provider.reader.time.stamps import Time
@@ -62,7 +62,7 @@ def find_columns(
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise sheet.refusal(f"two series would both be {repeated[0]}. Rename a column.")
 
-    words = [name for name in (*known, *static) if is_text(sheet, name, missing)]
+    words = [name for name in (*known, *static) if is_category(sheet, name, missing)]
     words = match(stored.words, (*known, *static))[0] if trained else words
     chosen += [*known, *static]
     mark = options.decimal or (so_far.layout and so_far.layout.decimal) or stored.decimal
@@ -84,11 +84,6 @@ def _inputs(sheet: Sheet, so_far: FileFormat, options: FileOptions) -> list[tupl
         raise sheet.refusal(
             f"column {twice[0]!r} has two roles. It can be the time, an id, or in one of --target, "
             "--known and --static."
-        )
-    if (known or static) and so_far.columns.ids and not so_far.columns.is_long:
-        raise sheet.refusal(
-            "where each series is a channel, there are no --known or --static inputs. "
-            "Use --task_name forecast, without --layout wide."
         )
     return [tuple(known), tuple(static)]
 

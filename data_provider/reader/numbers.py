@@ -33,6 +33,7 @@ NUMBER = {  # by decimal mark. The other mark may stand between thousands.
 }
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 FIRST_COLUMNS = 100
+FEW_CODES = 30
 NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accountants write it
 BELOW = re.compile(r"< *([\d.,].*)")  # a limit of detection
 WAY_OUT = "Name the decimal mark with --decimal . or --decimal ,"
@@ -70,6 +71,15 @@ def is_text(sheet: Sheet, name: str, missing: tuple[str, ...]) -> bool:
     cells = _cells(sheet, name, missing)
     words, numbers = cells.counts[cells.is_word], cells.counts[cells.is_number]
     return words.sum() > numbers.sum() and len(words) >= len(numbers)
+
+
+def is_category(sheet: Sheet, name: str, missing: tuple[str, ...]) -> bool:
+    """Text; or a word among a few numbers, as in 0, a and b; or what a frame declares to be one."""
+    if sheet.frame[name].dtype.kind in "biuf":
+        return name in sheet.categorical
+    cells = _cells(sheet, name, missing)
+    has_codes = cells.is_word.any() and cells.is_number.sum() <= FEW_CODES
+    return bool(has_codes or name in sheet.categorical or is_text(sheet, name, missing))
 
 
 def find_mark(sheet: Sheet, name: str, missing: tuple[str, ...], known: str | None) -> str:

@@ -26,6 +26,7 @@ class Sheet:
     record_numbers: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()  # that a folder is partitioned by
+    categorical: tuple[str, ...] = ()
     unfolded_from: tuple[pd.Index, Sequence[str]] | None = None  # these lines and columns
     written: Callable[[str], pd.Series] | None = None  # a column before its type was guessed
     _results: dict[object, Any] = field(default_factory=dict, init=False)

@@ -35,6 +35,8 @@ def find_grid(
         if flags := [name for name in ("resample", "timezone") if said[name]]:
             raise sheet.refusal(f"--{flags[0]} needs dates. Name their column with --time_column.")
         grid = GridFormat(count_step=grid.count_step, absent=grid.absent, repeats=grid.repeats)
+        if time is not None and grid.count_step and len(series) == series.max() + 1:
+            return grid  # one row for each series shows no step
         return replace(grid, count_step=None) if time is None else _of_count(sheet, time, grid)
 
     offsets = _utc_offsets(time)
@@ -130,7 +132,8 @@ def _as_trained(sheet: Sheet, time: Time, series: Integers, grid: GridFormat) ->
     is_on_it = np.array_equal(microseconds(calendar.stamps(places)), microseconds(distinct))
     # Few rows may have no neighbours by chance. Many that are evenly spaced have a longer step.
     is_sparse = grid.absent and (len(places) < SURELY_EVEN or not steps.even_calendar(distinct))
-    if not (is_on_it and (len(places) < 2 or np.diff(places).min() == 1 or is_sparse)):
+    is_stepless = len(places) < 2 or len(series) == series.max() + 1  # one row for each series
+    if not (is_on_it and (is_stepless or np.diff(places).min() == 1 or is_sparse)):
         own = steps.find_calendar(stamps, series)
         if not own or not math.isclose(own.length, calendar.length, rel_tol=SAME_STEP):
             raise other_step(trained, sheet.name, own or "irregular")

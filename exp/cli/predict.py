@@ -22,7 +22,7 @@ What training settled about its file, such as --na_values, holds for this one to
 HELP = {
     "level": "Add intervals that hold the true value in this many percent of cases.",
     "quantiles": "Add these quantiles, such as 0.1 0.5 0.9.",
-    "layout": "wide gives each series a column. Unset: as the model's training file was read.",
+    "layout": "wide gives each series a column. Unset: as in training.",
     "columns": "The targets, or the series, to write and to plot. Unset: all.",
 }
 
@@ -65,6 +65,7 @@ def main(arguments: Sequence[str]) -> None:
         predictor = saved.predictor(saved.options(given))
     history, future = saved.read(opened.result(), plan, given)
     del opened
+    layout = layout or predictor.network.config.layout
     request = Request(given.get("level") or (), given.get("quantiles") or (), layout)
     forecast = predictor.predict(history, future, request.probabilities())
     forecast = forecast.of(shown) if shown else forecast

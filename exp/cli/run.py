@@ -47,9 +47,9 @@ def _run_seeds(config: Config, given: Mapping[str, Any]) -> None:
         panel = read_panel(config.only(DataOptions), config.only(FileOptions))
         distributed.check_same(panel.checksum, device)
         first = runner.experiment(config, panel)
-        config, auto = first.config, config.auto
+        config = first.config
         summary.tell_data(config, first.data)
-        summary.tell_choices(config, auto)
+        summary.tell_choices(config, first.chosen)
         records: list[dict[str, Any]] = []
         for seeded in config.each_seed():
             exp, named = copy(first), () if records else given

@@ -1,14 +1,15 @@
 """The forecasts of several models on the same cases, and their scores."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from data_provider.calendars import DAY, Integers
 from data_provider.errors import InputError
+from data_provider.names import unused_name
 from data_provider.panel import Panel, Values
 from exp.evaluation.metrics import QUANTILES, Cases, Losses
 
@@ -34,6 +35,7 @@ class Backtest:
         self, panel: Panel, cases: Cases, models: Mapping[str, Seeds], notes: Sequence[str] = ()
     ) -> None:
         self.panel, self.models, self.notes = panel, models, list(notes)
+        self.as_frame: Callable[[pd.DataFrame], Any] = pd.DataFrame  # or another library's
         is_there = ~np.isnan(cases.actual)
         is_common = np.logical_and.reduce(
             [
@@ -56,11 +58,15 @@ class Backtest:
         self.cases, self._scored = cases, cases.only(is_common)
 
     def __repr__(self) -> str:
-        return repr(self.scores)
+        return repr(self._ranked())
 
     @property
     def scores(self) -> pd.DataFrame:
-        return self._mean("overall").droplevel(1).sort_values(["sql", "mase"], kind="stable")
+        return self.as_frame(self._ranked())
+
+    @property
+    def best(self) -> str:
+        return self._ranked().index[0]
 
     @property
     def by_series(self) -> pd.DataFrame:
@@ -85,22 +91,19 @@ class Backtest:
 
     @property
     def forecasts(self) -> pd.DataFrame:
-        return pd.concat(
-            [
-                self.forecasts_of(model, seed)
-                for model, seeds in self.models.items()
-                for seed in seeds
-            ],
-            ignore_index=True,
+        parts = (
+            self.forecasts_of(model, seed) for model in self.models for seed in self.models[model]
         )
+        return self.as_frame(pd.concat(parts, ignore_index=True))
 
     def forecasts_of(self, model: str, seed: int | None) -> pd.DataFrame:
         values, times = self.models[model][seed], self.times
         case, step, target = np.nonzero(~np.isnan(values[0]))
+        shifted = partial(self.panel.series.own_times, self.cases.series[case])
         frame = self._ids().iloc[self.cases.series[case]].reset_index(drop=True)
         frame.insert(0, "model", model + f" seed={seed}" * (len(self.models[model]) > 1))
-        frame[_free(str(times.name))] = times[self.steps[case, step]]
-        frame["cutoff"] = times[self.steps[case, 0] - 1]
+        frame[unused_name(str(times.name), OWN_COLUMNS)] = shifted(times[self.steps[case, step]])
+        frame["cutoff"] = shifted(times[self.steps[case, 0] - 1])
         frame["target"] = pd.Index(self.panel.schema.targets)[target]
         numbers = [each[case, step, target] for each in (self.cases.actual, *values)]
         return frame.assign(**dict(zip(OWN_COLUMNS[3:], numbers, strict=True)))
@@ -149,6 +152,9 @@ class Backtest:
 
         return {model: list(map(scored, seeds.values())) for model, seeds in self.models.items()}
 
+    def _ranked(self) -> pd.DataFrame:
+        return self._mean("overall").droplevel(1).sort_values(["sql", "mase"], kind="stable")
+
     def _mean(self, grouping: str) -> pd.DataFrame:
         means = {m: sum(s[1:], s[0]) / len(s) for m, s in self.seed_scores(grouping).items()}
         return pd.concat(means, names=["model"])
@@ -157,13 +163,8 @@ class Backtest:
         scores = self._mean(grouping).dropna(subset="mae")
         models, places = (scores.index.get_level_values(level) for level in (0, 1))
         keys = keys.iloc[places].reset_index(drop=True)
-        return pd.concat(
-            [models.to_frame(index=False), keys, scores.reset_index(drop=True)], axis=1
-        )
+        parts = models.to_frame(index=False), keys, scores.reset_index(drop=True)
+        return self.as_frame(pd.concat(parts, axis=1))
 
     def _ids(self) -> pd.DataFrame:
-        return self.panel.series.ids.rename(columns=_free)
-
-
-def _free(name: str) -> str:
-    return f"{name}_" if name in OWN_COLUMNS else name
+        return self.panel.series.ids.rename(columns=partial(unused_name, taken=OWN_COLUMNS))

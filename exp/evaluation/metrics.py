@@ -42,9 +42,7 @@ class Cases:
         actual = values[(first[:, None] + ahead).clip(max=len(values) - 1)]
         actual[ahead >= spans.lengths[series, None]] = np.nan
 
-        change = np.full_like(values, np.nan)
-        change[season:] = np.abs(values[season:] - values[:-season])
-        change[spans.positions() < season] = np.nan
+        change = np.abs(panel.changes(season)[:, panel.schema.target_channels])
         is_there = ~np.isnan(change)
         # As shares of each series' sum, so that a large series leaves a small one its digits.
         whole = spans.reduce(np.add, np.nan_to_num(change, copy=False)).clip(1e-300)

@@ -22,7 +22,7 @@ def forecasts(backtest: "Backtest", styles: Styles) -> Canvas:
     cases, panel, axis = backtest.cases, backtest.panel, on_axis(backtest.times)
     series = _evenly(np.unique(cases.series), SERIES)
     targets = _evenly(np.arange(len(panel.schema.targets)), TARGETS // len(series) or 1)
-    best, H = backtest.scores.index[0], cases.actual.shape[1]
+    best, H = backtest.best, cases.actual.shape[1]
     canvas = Canvas(LEGEND + ROW * len(series) * len(targets))
     for place, (one, target) in enumerate(product(series, targets)):
         label = panel.series.take(slice(one, one + 1)).names()[0]

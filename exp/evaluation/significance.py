@@ -58,12 +58,13 @@ def against_the_best(
 def difference(first: Array, second: Array, horizon: int) -> Interval | None:
     """For the mean of `first - second`, each of errors `[seeds, windows]`.
 
-    None where the windows do not span two horizons, since nothing then tells their spread.
+    `horizon` is 0 for windows that share no row. None where the windows do not span two horizons,
+    since nothing then tells their spread.
     """
     from scipy.special import stdtrit
 
     by_window = first.mean(0) - second.mean(0)
-    if len(by_window) < 2 * horizon:
+    if len(by_window) < 2 * max(horizon, 1):
         return None
     parts = [
         _over_time(by_window, horizon),
@@ -80,10 +81,11 @@ def difference(first: Array, second: Array, horizon: int) -> Interval | None:
 def _over_time(series: Array, horizon: int) -> Variance:
     """Of the series' mean, from the means of its overlapping blocks: a Bartlett HAC estimate."""
     n = len(series)
-    block = min(max(HORIZONS_PER_BLOCK * horizon, n // MOST_BLOCKS), n // 2)
+    block = min(max(HORIZONS_PER_BLOCK * horizon, n // MOST_BLOCKS, 1), n // 2)
     running = np.concatenate([[0], (series - series.mean()).cumsum()])
     block_means = (running[block:] - running[:-block]) / block
-    return Variance(float(np.mean(block_means**2)) * block / (n - block), 1.5 * (n / block - 1))
+    freedom = min(1.5 * (n / block - 1), n - 1)
+    return Variance(float(np.mean(block_means**2)) * block / (n - block), freedom)
 
 
 def _over_seeds(errors: Array) -> Variance:

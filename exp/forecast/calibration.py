@@ -24,6 +24,7 @@ LEVELS = (10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99)  # stored. Others 
 # Windows that overlap say much the same, so a sample of them serves.
 LEAST_WINDOWS, WINDOWS_A_SERIES, MOST_WINDOWS, MOST_ERRORS = 100, 1000, 20_000, 1 << 24
 FLAT, LEAST_LIVELY = 0.01, 50  # the spread of a window that is flat; a count of the others' errors
+LEAST_SPREAD = 0.05  # in scaled units, for a channel that happens to be flat
 # The errors of a few horizons lean to one side by chance. Their skew counts half at this many.
 HORIZONS_FOR_SKEW = 30
 
@@ -84,7 +85,7 @@ def calibrate(network: Network, data: Dataset, until: Integers, lag: int) -> Cal
             for pair in zip((errors, spreads, is_flat), more, strict=True)
         )
     spreads[is_flat & (_count(errors, ~is_flat) >= LEAST_LIVELY)[:, None]] = np.nan
-    usual = np.ma.median(np.ma.masked_invalid(spreads), axis=1).filled(1).clip(FLAT / 10)
+    usual = _usual_change(data, until, lag) if lag else _median(spreads.T).clip(LEAST_SPREAD)
     errors /= (spreads + usual[:, None])[:, None]
     horizons = (until - since).sum() / network.shape.pred_len
     table, counts = _table(errors, skew=horizons / (horizons + HORIZONS_FOR_SKEW))
@@ -112,6 +113,20 @@ def _errors(
             forecast, target = network.forecast(batch)
             errors[..., span] = (target - forecast).permute(2, 1, 0)
     return errors.numpy(), spreads[1].numpy(), (spreads[0] < FLAT).numpy()
+
+
+def _usual_change(data: Dataset, until: Integers, lag: int) -> NDArray[np.float64]:
+    """`[C]`: the median series' mean change, in scaled units. Filled-in values have no say."""
+    panel = data.panel.cut(0, until)
+    size = np.abs(panel.changes(lag)[:, data.targets])
+    counts = panel.series.reduce(np.add, ~np.isnan(size))
+    sums = panel.series.reduce(np.add, np.nan_to_num(size, copy=False))
+    means = np.where(sums > 0, sums, np.nan) / counts.clip(1)
+    return _median(means / data.scaler.scale[:, data.targets])
+
+
+def _median(rows: NDArray[Any]) -> NDArray[np.float64]:
+    return np.ma.median(np.ma.masked_invalid(rows), axis=0).filled(LEAST_SPREAD)
 
 
 def _count(errors: NDArray[Any], chosen: NDArray[np.bool_]) -> Integers:

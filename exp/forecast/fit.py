@@ -10,7 +10,6 @@ from data_provider.calendars import Integers
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.log import log
-from data_provider.outliers import ranges
 from exp.config.options import FORECAST_TASK, TrainingOptions
 from exp.forecast.calibration import Calibration, calibrate
 from exp.forecast.predictor import Predictor
@@ -49,7 +48,7 @@ def fit(
             "training diverged in its first epoch: the loss is not finite, so nothing was "
             "saved. Lower --learning_rate, or look for extreme values in the data."
         )
-    seen = ranges(data.panel.cut(0, data.cutoffs[1]))
+    seen = data.panel.cut(0, data.cutoffs[1]).ranges()
     return Predictor(
         network, Scaling(data.panel.series.labels, rows, data.scaler, seen), None, history
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from data_provider.errors import InputError, listing
-from data_provider.names import match, split_names
+from data_provider.names import match, split_names, unused_name
 from data_provider.panel import Panel, Values
 from data_provider.reader.file_format import LONG, WIDE
 from data_provider.series import Mask
@@ -20,7 +20,7 @@ class Request(NamedTuple):
 
     levels: Sequence[float] = ()
     quantiles: Sequence[float] = ()
-    layout: str | None = None  # None: the input's
+    layout: str | None = None
 
     def suffixes(self) -> dict[str, float]:
         """The ending of each column's name, with its quantile."""
@@ -87,10 +87,12 @@ class Forecast:
             names, steps, table = self._side_by_side(names, table)
         elif ids:
             keys = [panel.series.ids[name].repeat(H) for name in panel.series.ids]
-        taken = {*names, *panel.columns, *ids}
-        index = times[steps].rename(_free(str(times.name), {*names, *ids}))
+        index = times[steps].rename(unused_name(str(times.name), {*names, *ids}))
+        if keys:
+            index = panel.series.own_times(np.arange(len(panel.series)).repeat(H), index)
         usual = [f"{name}-{suffix}" for name in names for suffix in list(parts)[1:]]
-        renamed = {name: _free(name, taken, str(index.name)) for name in usual}
+        taken = {*names, *panel.columns, *ids, str(index.name)}
+        renamed = {name: unused_name(name, taken) for name in usual}
         table = table.reshape(len(steps), len(names), len(parts))
         frame = pd.DataFrame(
             np.hstack([table[..., 0], table[..., 1:].reshape(len(steps), -1)]),
@@ -114,7 +116,3 @@ class Forecast:
         order = labels.argsort()
         names = pd.MultiIndex.from_product([labels[order], targets]).map("_".join)
         return list(names if len(self.panel.columns) > 1 else labels[order]), steps, wide[:, order]
-
-
-def _free(name: str, taken: set[str], time: str = "") -> str:
-    return _free(f"{name}_", taken, time) if name in taken or name == time else name

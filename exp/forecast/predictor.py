@@ -12,7 +12,7 @@ from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.known import recoded, with_complete_horizons, with_future, with_holidays
 from data_provider.origins import Origins
-from data_provider.outliers import ranges, without_outliers
+from data_provider.outliers import without_outliers
 from data_provider.panel import Panel, Values
 from data_provider.schema import Schema
 from data_provider.series import name_some
@@ -72,17 +72,17 @@ class Predictor:
             self.calibrated().doubts(quantiles) if quantiles else [],
         )
         if self.schema.holidays:
-            panel = recoded(with_holidays(panel, self.schema.holidays), self.schema)
+            panel = with_holidays(panel, self.schema.holidays, self.schema)
         ends = panel.series.lengths - H
         past = panel.cut(0, ends)
-        scaler, seen = self.scaling.scaler_for(past, L), ranges(past)
+        scaler, seen = self.scaling.scaler_for(past, L), past.ranges()
         first, earlier = (ends - L).clip(0), self.scaling.ranges_of(past)
         recent = past.cut(first, ends)
         notes += lacks(recent, np.isnan(seen[0]), L)
 
         shown = _with_past(panel.cut(first, ends + H), recent)
         if self.network.config.task_name == FORECAST_TASK:
-            recent = without_outliers(recent, earlier)
+            recent = without_outliers(recent, self.network.shape.season, earlier)
         notes = [*recent.notes, *far_values(recent, scaler), *notes]
         inputs, opening = _with_past(shown, recent), shown.series.offsets
         if np.isnan(recent.values[recent.series.offsets]).any():  # filled from further back

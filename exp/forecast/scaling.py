@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from data_provider.calendars import Integers
-from data_provider.outliers import ranges
 from data_provider.panel import Panel, Values
 from data_provider.scaler import Scaler
 
@@ -23,7 +22,7 @@ class Scaling:
 
     def having_seen(self, panel: Panel) -> Self:
         """With the ranges of the same series over more rows."""
-        return replace(self, ranges=ranges(panel))
+        return replace(self, ranges=panel.ranges())
 
     def scaler_for(self, history: Panel, least_rows: int) -> Scaler:
         """Training's, unless a series is new or had too few rows. Then its history gives one."""

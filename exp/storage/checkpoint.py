@@ -1,6 +1,6 @@
 """A checkpoint: all that a forecast needs, as plain data that loads without running code."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +38,7 @@ BETWEEN_LABELS = "\x1e"  # one text loads far sooner than a list of 100,000
 @dataclass(frozen=True)
 class Checkpoint:
     config: dict[str, Any]
+    chosen: list[str]  # the options that were left to the data
     state_dict: dict[str, torch.Tensor]
     scaler: dict[str, Any]
     series: dict[str, Any]
@@ -51,12 +52,15 @@ class Checkpoint:
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def of(cls, final: Predictor, tested: Predictor, data: Dataset, code: str) -> Self:
+    def of(
+        cls, final: Predictor, tested: Predictor, data: Dataset, code: str, chosen: Iterable[str]
+    ) -> Self:
         config, device = final.network.config, final.network.device
         usage = {"code": code, "peak_memory": peak_memory(device)}
         usage |= {"precision": tested.history.precision, "processes": distributed.size()}
         return cls(
             config=config.to_dict() | absolute_location(config.only(DataOptions)),
+            chosen=sorted(chosen),
             held_out=_learned(tested) if config.refit else None,
             schema=asdict(final.schema),
             data=data.describe(),

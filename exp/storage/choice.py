@@ -21,17 +21,8 @@ from exp.storage.header import Header
 from exp.storage.setting import is_setting
 
 # With another value of one of these, a run is not a retraining.
-TASK: tuple[str, ...] = (
-    "model",
-    "model_id",
-    "des",
-    "seed",
-    "seq_len",
-    "pred_len",
-    "features",
-    "columns",
-)
-TASK += ("known", "static", "holidays")
+TASK = ["model", "model_id", "des", "seed", "pred_len", "features", "columns"]
+TASK += ["known", "static", "holidays"]
 
 Runs = Sequence[Header]  # the retrainings of one model, newest first
 
@@ -67,6 +58,7 @@ def _models(headers: Sequence[Header]) -> list[Runs]:
     for header in sorted(headers, key=_age, reverse=True):
         folder = header.file.parent
         task = [*map(header.config.get, TASK), _target(header), header.data.get("time_step")]
+        task.append(None if header.has_usual_lookback else header.config.get("seq_len"))
         models[_origin(header), repr(task), is_setting(folder.name) or folder].append(header)
     return list(models.values())
 

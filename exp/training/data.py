@@ -1,5 +1,7 @@
 """The panel that the options name."""
 
+from collections.abc import Sequence
+
 from data_provider.download import locate, named_path
 from data_provider.errors import InputError, listing
 from data_provider.known import with_holidays
@@ -34,14 +36,27 @@ def absolute_location(where: DataOptions) -> dict[str, str]:
 
 def with_roles(panel: Panel, options: DataOptions, holidays: str | None, asked: list[str]) -> Panel:
     """With its targets last, and without empty channels. Those `asked` for have to stay."""
-    targets = options.target and split_names(options.target, panel.columns)
+    targets = options.target and _channels_of(split_names(options.target, panel.columns), panel)
     if panel.format.columns.channels and (lacking := match(targets or (), panel.columns)[1]):
         raise InputError(
             f"--target {lacking[0]} is none of {listing(panel.columns)}. Add it to --columns."
         )
     benchmark = BENCHMARKS.get(options.data)
     keep_order = bool(benchmark and benchmark.borders)
-    panel = without_empty(panel, asked).for_features(
-        options.features, targets, keep_order=keep_order
-    )
+    kept = without_empty(panel, asked)
+    empty = {name.casefold() for name in {*panel.columns} - {*kept.columns}}
+    if targets and not (targets := [name for name in targets if name.casefold() not in empty]):
+        raise InputError(f"{panel.name}: {listing(options.target or ())} is empty. Check --target.")
+    panel = kept.for_features(options.features, targets, keep_order=keep_order)
     return with_holidays(panel, holidays) if holidays else panel
+
+
+def _channels_of(names: Sequence[str], panel: Panel) -> Sequence[str]:
+    """Where each series is a channel, a column's name stands for all that came from it."""
+    columns, missing = panel.format.columns, match(names, panel.columns)[1]
+    if columns.is_long or not columns.ids or not missing or match(names, columns.measurements)[1]:
+        return names
+    endings = tuple(f"_{name}" for name in match(names, columns.measurements)[0])
+    return [
+        name for name in panel.columns if not columns.measurements[1:] or name.endswith(endings)
+    ]

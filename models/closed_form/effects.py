@@ -33,9 +33,9 @@ def solve_effects(
 ) -> tuple[Tensor, float]:
     """Fit `effect`, and give the linear forecast's weight and its penalty."""
     learned = [train, validation] if refit else [train]
-    for features, columns in ((effect.known, train.known), (effect.static, train.static)):
-        if columns is not None:
-            _measure(features, columns.flatten(0, -2))
+    for features, name in ((effect.known, "known"), (effect.static, "static")):
+        if getattr(train, name) is not None:
+            _measure(features, torch.cat([getattr(s, name).flatten(0, -2) for s in learned]).cpu())
     effect.weight.zero_()
     for turn in range(TURNS + 1):
         parts = _residuals(effect, train), _residuals(effect, validation)
@@ -77,19 +77,20 @@ def _step(effect: KnownEffect, samples: list[Sample], weight: Tensor) -> Tensor:
     """`[G, F, C]`: the change of the effects that leaves the least error under `weight`."""
     (G, F, C), H, L = effect.weight.shape, len(weight), weight.shape[1] - 1
     linear = weight[:, :L] + (1 - weight[:, :L].sum(1, keepdim=True)) / L  # with the mean put back
-    gram, products = weight.new_zeros(G * G, F * F).double(), weight.new_zeros(G, F * C).double()
+    gram, products = (torch.zeros(shape).double() for shape in ((G * G, F * F), (G, F * C)))
     squares = count = 0.0
     for x, y, features, groups in (p for sample in samples for p in _pieces(effect, sample)):
         errors = (y - ridge_forecast(x, weight, use_norm=True)).mT  # [B, H, C]
         is_there = ~errors.isnan()
         # A feature counts for what the linear forecast does not carry over from its past.
         news = (features[:, L:] - linear @ features[:, :L]) * is_there.any(2, keepdim=True)
-        gram += (groups[:, :, None] * groups[:, None]).flatten(1).T @ (news.mT @ news).flatten(1)
-        products += groups.T @ (news.mT @ errors.nan_to_num_()).flatten(1)
+        pairs = (groups[:, :, None] * groups[:, None]).flatten(1)  # [B, G·G]
+        gram += (pairs.T @ (news.mT @ news).flatten(1)).cpu()
+        products += (groups.T @ (news.mT @ errors.nan_to_num_()).flatten(1)).cpu()
         squares, count = squares + errors.square().sum().item(), count + is_there.sum().item()
     gram = gram.view(G, G, F, F).transpose(1, 2).reshape(G * F, G * F)
     doubt = gram.new_full((G, F), GROUP_DOUBT)
     doubt[0] = DOUBT
     penalty = doubt.flatten() * (H * squares / count + 1e-4)  # each row is in up to H windows
-    slope = products.view(G * F, C) - penalty[:, None] * effect.weight.view(G * F, C)
-    return torch.linalg.solve(gram + penalty.diag(), slope).view(G, F, C).float()
+    slope = products.view(G * F, C) - penalty[:, None] * effect.weight.view(G * F, C).cpu()
+    return torch.linalg.solve(gram + penalty.diag(), slope).view(G, F, C).to(weight)

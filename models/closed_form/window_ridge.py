@@ -12,6 +12,8 @@ from torch.nn import functional as F
 from layers.Normalization import window_statistics
 
 PENALTIES = [10 ** (power / 2) for power in range(4, -11, -1)]  # per window, from the largest
+SINGLE_RULES = ((0, 0, 0, 0, 0), (1, 0, 0, 0, 0), (0, 1, 0, 0, 1))  # mean, last value, season
+DOUBT = 10  # chosen on generated short series
 ROUNDS = 6  # in which targets that are missing are set to their own forecast
 
 
@@ -70,9 +72,15 @@ def _blend_of_rules(x: Tensor, y: Tensor, season: int) -> Tensor:
     every = -(-y.numel() // (1 << 20))
     is_there = ~y[::every].isnan()
     said, truth = (x[::every] @ rules.mT)[:, is_there].double(), y[::every][is_there].double()
-    gram = said @ said.T
-    gram += (1e-3 * gram.diagonal() + 1e-9).diag()
-    return torch.tensordot(torch.linalg.solve(gram, said @ truth).float(), rules, 1)
+    gram, slope = said @ said.T, said @ truth
+    # They lean towards the best single rule, as far as there are few horizons to judge by.
+    single = torch.tensor(SINGLE_RULES).double()[: 2 + (len(rules) > 3), : len(rules)]
+    errors = ((single @ gram) * single).sum(1) - 2 * single @ slope + truth @ truth
+    doubt = DOUBT * y.shape[1] * errors.min() / len(truth) / every + 1e-9
+    shares = torch.linalg.solve(
+        gram + doubt * torch.eye(len(gram)), slope + doubt * single[errors.argmin()]
+    )
+    return torch.tensordot(shares.float(), rules, 1)
 
 
 def _rules(L: int, H: int, season: int) -> Tensor:

@@ -140,3 +140,14 @@ def test_a_runs_name_keeps_the_letters_of_any_script_and_fits_a_file_system(lear
     long = "電" * 80
     name = learn(f"{long}.csv", frame, "--model_id", long, "--des", long).parent.name
     assert len(name.encode()) < 200
+
+
+def test_a_lookback_that_grows_with_the_file_makes_no_other_model(cli, frame, csv):
+    flags, runs = ("--data_path", csv, "--model", "Ridge", "--pred_len", 12, "--no_plots"), []
+    for rows in (100, 150):
+        frame[:rows].to_csv(csv, index=False)
+        runs.append(cli(*flags))
+    assert runs[0].record["config"]["seq_len"] < runs[1].record["config"]["seq_len"]
+    assert (
+        str(runs[1].checkpoint) in cli("predict", "--checkpoint", "checkpoints", "--input", csv).out
+    )

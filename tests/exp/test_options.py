@@ -1,6 +1,8 @@
 import json
+import shutil
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -225,3 +227,37 @@ def test_help_and_flag_errors_import_no_heavy_library(process, root, command, fl
     imported = {line.split()[-1] for line in run.err.splitlines()}
     assert run.status == status
     assert "argparse" in imported and not imported & {"torch", "pandas", "numpy"}
+
+
+def test_help_gives_the_defaults_that_apply(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("--help")
+    text = " ".join(capsys.readouterr().out.split())
+    assert "32 for GraphPatchTST, else 512" in text and "none. Default: bilinear." in text
+    assert "auto in the forecast task, else 96" in text
+
+
+def test_a_models_file_declares_flags_of_its_own(root, process):
+    for folder in ("layers", "models", "data_provider", "exp", "configs"):
+        shutil.copytree(root / folder, folder)
+    shutil.copy(root / "run.py", ".")
+    Path("models/Damped.py").write_text("""
+from typing import Annotated
+from layers.WindowForecaster import WindowForecaster
+
+class Options:
+    damping: Annotated[float, "above 0"] = 1.0
+    "The share of the last value that is kept."
+
+class Model(WindowForecaster):
+    def __init__(self, configs):
+        super().__init__()
+        self.damping, self.steps = configs.damping, configs.pred_len
+
+    def forecast(self, x):
+        return self.damping * x[..., -1:].expand(-1, -1, self.steps)
+""")
+    run = partial(process, "--model", "Damped", "--no_plots", command=(sys.executable, "run.py"))
+    assert "--damping must be above 0" in run("--damping", 0).error
+    record = run("--damping", 0.2, "--model_args", "init=mine").record
+    assert record["config"]["damping"] == 0.2 and record["mse"] < 0.7 * record["naive_mse"]

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from layers.Normalization import window_statistics
 from layers.Reversion import Reversion
+from models.closed_form import window_ridge
 from models.closed_form.correlations import lagged_correlation, partial_correlation
 from models.closed_form.cycle import phase_means
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
@@ -124,3 +125,16 @@ def test_a_refitted_ridge_is_that_of_all_rows_at_the_penalty_that_validation_cho
     assert_close(
         found.weight, plain_ridge(rows, rows == rows, 8, 1, True, penalty), atol=1e-4, rtol=0
     )
+
+
+def test_the_ridge_from_windows_is_that_of_each_steps_own_targets(monkeypatch):
+    monkeypatch.setattr(window_ridge, "PENALTIES", [1, 0.3, 0.1])
+    monkeypatch.setattr(window_ridge, "_blend_of_rules", lambda *_: torch.zeros(4, 9))
+    rows, observed = autoregression(600, 3, 0.8).float(), torch.rand(600, 3) > 0.2
+    x = rows.unfold(0, 12, 1)[..., :8]
+    pairs = window_ridge.Pairs.of(
+        x, rows.masked_fill(~observed, torch.nan).unfold(0, 12, 1)[..., 8:]
+    )
+    weight, penalty = window_ridge.solve_windows(pairs, pairs, 0, use_norm=True, refit=False)
+    assert penalty == 0.1
+    assert_close(weight, plain_ridge(rows, observed, 8, 4, True, penalty), atol=1e-4, rtol=0)

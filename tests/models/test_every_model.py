@@ -1,6 +1,7 @@
 """The checks that every file in models/ has to pass."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch.testing import assert_close
@@ -67,3 +68,24 @@ def test_it_learns_a_daily_cycle(train, name):
         assert record["mse"] == record["naive_mse"] > 1.5
     else:
         assert record["mse"] < 0.2  # the noise alone is 0.06
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_forecasts_a_panel_and_unseen_series_with_quantiles(forecaster, shops, name):
+    small = {"d_model": 8, "d_ff": 8, "train_epochs": 2, "learning_rate": 0.01, "seq_len": 21}
+    shops["sales"] *= shops.shop != "s1"
+    model = forecaster(model=name, **small, batch_size=128, known="promo").fit(shops)
+    history = shops[shops.day <= "2023-01-23"]
+    twin = history.query("shop == 's0'")
+    new = twin.assign(shop="new", sales=1000 * twin.sales), twin[-2:].assign(shop="short")
+    future = shops.query("shop == 's0'")[-14:][["day", "promo"]]
+    quantiles = [0.01, 0.1, 0.25, 0.5, 0.51, 0.9, 0.99]
+    forecast = model.predict(pd.concat([history, *new]), future=future, quantiles=quantiles)
+
+    table = forecast.set_index("shop").iloc[:, 1:]
+    assert table.shape == (8 * 14, 8) and (table >= 0).all(axis=None)
+    assert (table.iloc[:, 1:].diff(axis=1).iloc[:, 1:] >= 0).all(axis=None)
+    assert (table.loc["s1"] == 0).all(axis=None)
+    np.testing.assert_allclose(table.loc["new"], 1000 * table.loc["s0"], rtol=0.05, atol=300)
+    assert table.loc["short", "sales"].between(5, 20).all()
+    assert 0.8 < model.metrics_["coverage"]["90"] < 0.99

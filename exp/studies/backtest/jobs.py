@@ -108,6 +108,8 @@ def gathered(
     failed = {job.label for job, result in zip(jobs, results, strict=True) if not result}
     folds: dict[str, dict[int | None, list[Values]]] = defaultdict(lambda: defaultdict(list))
     remarks = [*rolling.notes(), *notes]
+    if any({"known", "static"} & set(job.overrides) for job in jobs):  # which may read that text
+        remarks = [remark for remark in remarks if not remark.startswith("left out, as text")]
     for job, result in zip(jobs, results, strict=True):
         if result and job.label not in failed:
             folds[job.label][job.config.seed].append(result[0])

@@ -63,11 +63,10 @@ def _standings(backtest: Backtest, metric: str) -> dict[str, Score]:
     }
     errors = {model: each for model, each in by_window.items() if each.size}
     scores = {model: Score.of(each.mean(axis=1).tolist()) for model, each in errors.items()}
-    # Windows that overlap count as one horizon of a test does.
     cases, H = backtest.cases, backtest.cases.actual.shape[1]
     apart = pd.Series(cases.rows).groupby(cases.series).diff().median()
     return (
-        against_the_best(scores, errors, int(np.ceil(H / apart)) if apart > 0 else 1)
+        against_the_best(scores, errors, int(np.ceil(H / apart)) if apart < H else 0)
         if scores
         else {}
     )
@@ -86,7 +85,7 @@ def _overall(backtest: Backtest, rolling: Rolling, standings: dict[str, dict[str
 
 
 def _worst_series(backtest: Backtest) -> list[Table]:
-    best, table = backtest.scores.index[0], backtest.by_series
+    best, table = backtest.best, backtest.by_series
     if len(own := table[table["model"] == best]) < 2:
         return []
     rows = [

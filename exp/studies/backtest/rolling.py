@@ -70,7 +70,13 @@ class Rolling:
     def notes(self) -> list[str]:
         is_out, labels = self.rows.max(axis=0) == 0, self.panel.series.labels
         unscored = f"not scored, as no cutoff lies within them: {name_some(labels[is_out])}"
-        return [*self.panel.notes, *[unscored] * bool(is_out.any())]
+        first = (self.panel.series.starts + self.rows[0])[self.rows[0] > 0]
+        uneven = (
+            "the series end at different dates, so one that ends early is forecast by a model that "
+            "has learned from later dates of the others. --cutoffs gives all series the same dates"
+        )
+        is_uneven = bool(self.panel.time.calendar and np.ptp(first))
+        return [*self.panel.notes, *[unscored] * bool(is_out.any()), *[uneven] * is_uneven]
 
 
 def forecast_fold(

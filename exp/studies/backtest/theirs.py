@@ -1,7 +1,7 @@
 """Forecasts that another tool has made, lined up with a backtest's cases."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,9 +64,15 @@ def _lined_up(data: Path | pd.DataFrame, rolling: Rolling) -> dict[str, Values]:
     rows = np.where(is_there, theirs.series.offsets[run, None] + steps, -1)
     table = np.vstack([theirs.values, np.full(theirs.values.shape[1], np.nan)])
 
+    def is_actual(column: str) -> bool:
+        (name,) = match([column], ours.schema.targets)[0]
+        actual = cases.actual[case, :, ours.schema.targets.index(name)]
+        values = table[rows, theirs.columns.index(column)]
+        return bool((np.isclose(values, actual) | np.isnan(values + actual)).all())
+
     models: dict[str, Values] = {}
     name, targets = data.stem if isinstance(data, Path) else "given", pd.Index(ours.schema.targets)
-    for column, places in _point_columns(theirs, ours).items():
+    for column, places in _point_columns(theirs, ours, is_actual).items():
         model = (
             name if column in ("forecast", "predictions") or match([column], targets)[0] else column
         )
@@ -117,7 +123,7 @@ def _read(source: Source, ours: Panel) -> Panel:
     numbers = [name for name in sheet.numeric if name not in (*ids, time, *keys, "unique_id")]
     if not numbers:
         raise sheet.refusal("there is no column of forecasts. Call it forecast.")
-    grid = replace(ours.format.grid, absent=None, repeats=None, resample=None, recorded=None)
+    grid = replace(ours.format.grid, absent=None, repeats="last", resample=None, recorded=None)
     form = FileFormat(columns=Columns(is_long=True), markers=Markers((NONE,)), grid=grid)
     options = FileOptions(numbers, time_column=[time], id_column=[*ids, *keys] or [NONE])
     theirs = load(
@@ -130,15 +136,20 @@ def _read(source: Source, ours: Panel) -> Panel:
     return theirs
 
 
-def _point_columns(theirs: Panel, ours: Panel) -> dict[str, list[int]]:
+def _point_columns(
+    theirs: Panel, ours: Panel, is_actual: Callable[[str], bool]
+) -> dict[str, list[int]]:
     """Each column of point forecasts: its place and those of its quantiles, -1 for any it lacks."""
     names = pd.Index(theirs.columns).str.casefold()
     points = [n for n in ("forecast", "predictions") if n in names][:1]
     others = [name for name in theirs.columns if not NO_FORECAST.fullmatch(name)]
     own = match(ours.schema.targets, theirs.columns)[0]
-    others = [name for name in others if name not in own]
-    # Beside columns that are named for models, one that is named as the target is the actual value.
-    points = points or (others if (others and "y" in names) or not own else own)
+    # A column that is named as the target is a forecast, or the actual values beside models' names.
+    points = (
+        points
+        or [name for name in own if not is_actual(name)]
+        or [n for n in others if n not in own]
+    )
 
     def quantile(point: str, q: float) -> int:
         bound = f"{'lo' if q < 0.5 else 'hi'}-{abs(200 * q - 100):.0f}"

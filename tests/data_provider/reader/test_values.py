@@ -213,3 +213,9 @@ def test_read_applies_its_format_and_decides_nothing(frame):
     rows = frame.assign(load=ROWS).drop(index=ROWS[1:-1:4])
     Path("later.csv").write_text(text(rows))
     same(apply(open_source(Path("later.csv")), form), rows.reindex(ROWS).drop(columns="when"))
+
+
+def test_a_list_with_commas_gives_its_columns_their_role():
+    rows = "".join(f"{step % 7},{step},{step // 30}\n" for step in range(60))
+    table = read(f"y,time,store\n{rows}", columns=["time,y,store"])
+    assert table.columns == ("time", "y", "store") and len(table) == 60

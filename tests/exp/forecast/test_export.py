@@ -62,3 +62,18 @@ def test_a_model_that_onnx_cannot_follow_is_refused(train, cli, checkout, line, 
     checkpoint = train("--model", "Odd", "--model_dir", folder).checkpoint
     assert message in cli("export", "--checkpoint", checkpoint, "--model_dir", folder).error
     assert not Path("model.onnx").exists()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_known_inputs_and_quantiles_are_ports_and_a_panel_is_refused(cli, forecaster, shops):
+    one = shops.query("shop == 's0'")
+    (model := forecaster(known="promo", seq_len=28).fit(one)).save("one.pth")
+    assert cli("export", "--checkpoint", "one.pth", "--quantiles", 0.9).status == 0
+    inputs = {"values": one.sales[-42:-14], "known": one.promo[-42:]}
+    found = onnxruntime.InferenceSession("model.onnx").run(
+        ["forecast", "q0.9"], {k: v.to_numpy(np.float32)[None, :, None] for k, v in inputs.items()}
+    )
+    expected = model.predict(one[:-14], future=one, quantiles=0.9).iloc[:, 2:]
+    np.testing.assert_allclose(np.concatenate(found, axis=2)[0], expected, rtol=1e-4)
+    forecaster().fit(shops).save("all.pth")
+    assert "--layout wide" in cli("export", "--checkpoint", "all.pth").error

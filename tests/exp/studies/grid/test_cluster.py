@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -39,6 +40,17 @@ def start_worker(scheduler, root, tmp_path):
     for worker in started:
         worker.terminate()
         worker.wait()
+
+
+def test_a_backtest_on_a_cluster_gives_the_same_forecasts(cli, csv, scheduler, start_worker):
+    start_worker("--nthreads", "2")
+    flags = "--models Ridge --pred_len 12 --windows 2 --refit_every 1 --threads 1"
+    forecasts = []
+    for where in ((), ("--scheduler", scheduler)):
+        assert cli("backtest", "--data_path", csv, *flags.split(), *where).status == 0
+        forecasts.append(Path("results/backtest/forecasts.csv").read_text())
+        shutil.rmtree("results")
+    assert forecasts[0] == forecasts[1]
 
 
 def test_series_jobs_and_a_cluster_give_the_same_numbers(
