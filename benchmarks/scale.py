@@ -10,7 +10,7 @@ from benchmarks.generated import write_table
 from benchmarks.measure import RUN, print_header, print_row, run
 
 # A short epoch, whose steps grow with the rows. Validation and test take every window.
-BRIEFLY = "--train_epochs 1 --epoch_fraction 0.02 --no_save_pred --no_use_gpu"
+BRIEFLY = "--data custom --train_epochs 1 --epoch_fraction 0.02 --no_save_pred --no_use_gpu"
 LONG, WIDE = "--pred_len 720", "--pred_len 96 --batch_size 4"
 CASES = [  # rows, channels, flags
     (17_544, 86, LONG),

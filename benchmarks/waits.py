@@ -25,7 +25,7 @@ def main() -> None:
         show("for scale: importing torch and pandas", sys.executable, "-c", "import torch, pandas")
 
         small = write_table(folder, 2_000, 7)
-        naive = ("--model", "Naive", "--data_path", small)
+        naive = ("--model", "Naive", "--data", "custom", "--data_path", small)
         show("Naive on 2,000 x 7", *RUN, *naive)
         show("the same with `--no_plots`", *RUN, *naive, "--no_plots")
         show("`report` on that run", *RUN, "report")
@@ -44,7 +44,7 @@ def main() -> None:
             )
             load = f"import pandas; pandas.read_csv({str(file)!r}, parse_dates=['date'])"
             show("for scale: `pandas.read_csv`", sys.executable, "-c", load)
-            ridge = ("--model", "Ridge", "--data_path", file, "--no_save_pred")
+            ridge = ("--model", "Ridge", "--data", "custom", "--data_path", file, "--no_save_pred")
             show(f"Ridge on {size}, at 96 -> 96", *RUN, *ridge, rounds=1)
 
         grid = ["compare", "--data", *(write_table(folder, 2_000 + i, 7) for i in range(5))]

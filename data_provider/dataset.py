@@ -86,12 +86,11 @@ class Dataset:
 
     @cached_property
     def known(self) -> NDArray[np.float32]:
-        """`[rows, known]`. A missing number is the one before, and a missing text the usual."""
+        """`[rows, known]`. A gap repeats the row before, so a price stays with its promotion."""
         schema, known = self.panel.schema, self.panel.known
         is_text = np.array(schema.levels(schema.known), dtype=bool)
-        known = np.where(is_text & np.isnan(known), 0, known)
         means = np.ma.masked_invalid(known).mean(axis=0).filled(0) if known.size else 0.0
-        return self.panel.filled(known, means).astype(np.float32)
+        return self.panel.filled(known, np.where(is_text, 0, means)).astype(np.float32)
 
     def clock(self) -> Integers | None:
         """For each step of the timeline."""

@@ -111,6 +111,11 @@ def with_future(panel: Panel, future: Panel, horizon: int) -> Panel:
     which = np.zeros(len(own), int)
     if future.schema.ids:
         which = theirs.labels.get_indexer(own.labels) if panel.schema.ids else which
+        if (which < 0).all():
+            raise InputError(
+                f"no id of {future.name} is in {panel.name}. Write them alike: it has "
+                f"{name_some(theirs.labels[:2])}, and the history {name_some(own.labels[:2])}."
+            )
         if not panel.schema.ids and len(theirs) > 1:
             raise InputError(f"{future.name} has several series, and {panel.name} has one.")
     if (panel.schema.calendar is None, panel.schema.has_clock) != (
@@ -146,8 +151,9 @@ def with_complete_horizons(panel: Panel, horizon: int) -> Panel:
         return panel
     has_value = np.abs(panel.targets) > (0 if panel.format.grid.absent == "zero" else -1)
     last = series.starts + series.extents(has_value.any(axis=1))[1]
-    # By a count, each series has a time of its own, so only one with nothing planned has ended.
-    has_ended = (last < last.max()) & (lacks.all(axis=(1, 2)) | bool(panel.time.calendar))
+    # The plan may cover a part of an earlier horizon. By a count, each series has its own time.
+    is_earlier = (series.ends < series.ends.max()) & bool(panel.time.calendar)
+    has_ended = is_earlier | ((last < last.max()) & lacks.all(axis=(1, 2)))
     if (wanted := is_lacking & ~has_ended).any():
         first = int(wanted.argmax())
         column = lacks[first].any(axis=0).argmax()

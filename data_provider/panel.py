@@ -58,7 +58,7 @@ class Panel:
         return replace(self, notes=(*self.notes, *notes))
 
     def cut(self, first: Integers | int, end: Integers | int) -> Self:
-        """Each series' rows from `first` to `end`. Past its last, they are empty.
+        """Each series' rows from `first` to `end`. Outside its own, they are empty.
 
         A series that has no row left is left out.
         """
@@ -70,13 +70,14 @@ class Panel:
         series = replace(old, lengths=end - first, starts=old.starts + first).take(kept)
         rows: Any = series.positions((old.offsets + first)[kept])
         is_beyond = rows >= series.spread((old.offsets + old.lengths)[kept])
+        is_beyond |= rows < series.spread(old.offsets[kept])
         if len(series) == 1 and not is_beyond.any():
             rows = slice(rows[0], rows[-1] + 1)  # which copies nothing
 
         def taken(table: Values) -> Values:
             if isinstance(rows, slice):
                 return table[rows]
-            part = table[rows.clip(max=len(table) - 1)]
+            part = table[rows.clip(0, len(table) - 1)]
             part[is_beyond] = np.nan
             return part
 
@@ -93,6 +94,13 @@ class Panel:
     def take(self, chosen: Mask) -> Self:
         """Some of the series."""
         return self.cut(0, self.series.lengths * chosen)
+
+    def after_zeros(self, counts: Integers) -> Self:
+        """Each series with up to so many rows of zeros first, as far back as the timeline goes."""
+        counts = counts.clip(0, self.series.starts)
+        panel = self.cut(-counts, self.series.lengths)
+        panel.values[replace(panel.series, lengths=counts).positions(panel.series.offsets)] = 0
+        return panel
 
     def history(self, ahead: int = 0, least_planned: int = 0) -> Self:
         """Without the last rows whose targets are still to come, and then with `ahead` more.

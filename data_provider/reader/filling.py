@@ -83,13 +83,13 @@ def on_grid(sheet: Sheet, rows: Values, time: Time | None, ids: Ids, form: FileF
 
 
 def _spans(measured: Values, placed: Placed, ids: Ids, grid: GridFormat) -> Series:
-    """From each series' first row to its last. Where absent rows are zeros, over the whole file."""
+    """From each series' first row to its last. Where absent rows are zeros, to the file's end."""
     kept = slice(None) if placed.is_kept.all() else placed.is_kept
     first, last = np.full(len(ids.typed), placed.length - 1), np.zeros(len(ids.typed), np.int64)
     np.minimum.at(first, ids.series[kept], placed.slots[kept])
     np.maximum.at(last, ids.series[kept], placed.slots[kept])
     if grid.absent == "zero":
-        first, last = 0 * first, last.clip(last_step(measured, placed))
+        last = last.clip(last_step(measured, placed))
     return Series((last - first + 1).clip(1), first, ids.labels, ids.typed)
 
 
@@ -124,10 +124,12 @@ def _static(sheet: Sheet, rows: Values, ids: Ids, columns: Columns) -> Values:
     groups = frame.groupby(ids.series)
     if (varies := groups.min() < groups.max()).any(axis=None):
         name = str(varies.any().idxmax())
-        whose = (
-            f" within {name_some(ids.labels[varies[name].to_numpy()])}" if len(ids.labels) else ""
-        )
+        first = int(varies[name].argmax())
+        own = frame[name].where(ids.series == first).dropna().drop_duplicates().index[:2]
+        whose = f" within {name_some(ids.labels[[first]])}" if len(ids.labels) else ""
+        was, then = map(str, sheet.as_written(name).iloc[own])
         raise sheet.refusal(
-            f"--static {name} changes{whose}. If it is known ahead, name it in --known instead."
+            f"--static {name} changes{whose}, from {was!r} to {then!r}. Correct that, or name the "
+            "column in --known instead."
         )
     return groups.max().to_numpy()

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from data_provider.names import split_names
+from data_provider.errors import listing
+from data_provider.names import match, split_names
 from data_provider.reader.file_format import (
     LONG,
     NONE,
@@ -101,4 +102,7 @@ def _with_stored_ids(options: FileOptions, sheet: Sheet, stored: Columns) -> Fil
     """Training's ids, or none if the file has each channel as a column."""
     is_wide = stored.is_long or bool(sheet.having(options.columns or ()))
     ids = options.id_column or sheet.having(stored.ids) or [NONE] * is_wide
+    some, others = match(stored.ids, sheet.frame.columns)
+    if stored.is_long and some and others and not options.id_column:
+        raise sheet.refusal(f"the id column {listing(others)} is missing. Add it.")
     return replace(options, id_column=ids or None)

@@ -50,6 +50,8 @@ class Predictor:
         """
         H, panel = self.network.shape.pred_len, self.matched(history)
         panel = panel.history(H, least_planned=0 if future is None else H)
+        if panel.format.grid.absent == "zero":  # a recent cut may lack a series' first zeros
+            panel = panel.after_zeros(self.scaling.rows_of(panel) - (panel.series.lengths - H))
         if self.schema.known and future is not None:
             panel = with_future(panel, recoded(future, self.schema), H)
         forecast = self._last_horizon(with_complete_horizons(panel, H), quantiles)
@@ -119,7 +121,7 @@ class Predictor:
         for batch in network.batches(network.windows(data, origins), "Forecast"):
             span, seen = slice(done, done := done + len(batch.x_enc)), batch.x_enc[..., targets]
             offsets = self.offsets(seen, quantiles)  # first, since a model may write to its input
-            scaled[:, span] = (network.forecast(batch)[0] + offsets).cpu()
+            scaled[:, span] = network.forecast(batch)[0].cpu().double() + offsets.cpu()
         if not scaled.isfinite().all():
             raise InputError(
                 f"the forecast is not finite. Look for extreme values in {data.panel.name}."

@@ -27,13 +27,18 @@ class Scaling:
     def scaler_for(self, history: Panel, least_rows: int) -> Scaler:
         """Training's, unless a series is new or had too few rows. Then its history gives one."""
         places = self.labels.get_indexer(history.series.labels)
-        is_new = (places < 0) | (self.rows[places] < np.minimum(least_rows, history.series.lengths))
+        is_new = self.rows_of(history) < np.minimum(least_rows, history.series.lengths)
         scaler = self.scaler[places]
         if is_new.any() and (history.schema.ids or places[0] < 0):
             new = history.take(is_new)
             own = Scaler.fit_each(new.values, new.series, self.scaler.usual_spread())
             scaler.mean[is_new], scaler.scale[is_new] = own.mean, own.scale
         return scaler
+
+    def rows_of(self, panel: Panel) -> Integers:
+        """`[S]`: in training, with 0 for a new series."""
+        places = self.labels.get_indexer(panel.series.labels)
+        return np.where(places < 0, 0, self.rows[places])
 
     def ranges_of(self, panel: Panel) -> Values:
         """`[2, S, C]`: in training, with NaN for a new series."""

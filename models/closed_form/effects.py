@@ -37,11 +37,12 @@ def solve_effects(
         if getattr(train, name) is not None:
             _measure(features, torch.cat([getattr(s, name).flatten(0, -2) for s in learned]).cpu())
     effect.weight.zero_()
-    for turn in range(TURNS + 1):
+    # From the window's mean, so that what comes every season is first put down to its cause.
+    weight = torch.zeros(train.y.shape[2], train.x.shape[2] + 1)
+    for _ in range(TURNS):
+        effect.weight.add_(_step(effect, learned, weight.to(effect.weight.device)))
         parts = _residuals(effect, train), _residuals(effect, validation)
         weight, penalty = solve_windows(*parts, season, use_norm=True, refit=refit)
-        if turn < TURNS:
-            effect.weight.add_(_step(effect, learned, weight.to(effect.weight.device)))
     return weight, penalty
 
 

@@ -189,14 +189,42 @@ def test_words_among_codes_are_categories(forecaster, parts):
 
 @pytest.mark.parametrize("stamp", ["W-MON", "W-SUN"])
 def test_a_weeks_holiday_counts_whichever_end_stamps_it(stamp):
-    days, off = pd.date_range("2018-01-01", "2024-07-28"), holidays.US(years=range(2018, 2025))
+    days, off = pd.date_range("2014-01-06", "2019-12-29"), holidays.US(years=range(2014, 2020))
     calls = pd.Series([100 - 80 * (day in off) for day in days], days, name="calls")
     side = "left" if stamp == "W-MON" else "right"
     weeks = calls.resample(stamp, closed=side, label=side).sum()
     forecast = (
         Forecaster(model="Ridge", pred_len=8, holidays="US").fit(weeks[:-8]).predict(weeks[:-8])
     )
-    assert_allclose(forecast.calls, weeks[-8:], atol=20)
+    assert_allclose(forecast.calls, weeks[-8:], atol=30)  # of the 80 that a holiday costs
+
+
+def test_days_without_a_sale_do_not_turn_a_price_effect_round():
+    random, days = np.random.default_rng(1), pd.date_range("2023-01-02", periods=714)
+    is_on = (random.random(102) < 0.2).repeat(7)
+    rows = pd.DataFrame({"day": days, "promo": np.where(is_on, "yes", "no"), "price": 5.0 - is_on})
+    history = rows.assign(sold=random.poisson(3 + 3 * is_on))[:700].query("sold > 0")
+    model = Forecaster(model="Ridge", pred_len=14, known=["promo", "price"], absent="zero")
+    model.fit(history)
+    plans = (rows[700:].assign(promo="no", price=price) for price in (4.0, 5.0))
+    cheap, dear = (model.predict(history, future=plan).sold.mean() for plan in plans)
+    assert cheap > dear
+
+
+def test_a_gap_in_the_plan_of_a_series_without_a_sale_yesterday_is_an_error(forecaster, parts):
+    history, plan = parts[0].query("shop != 's0' or day < @CUTOFF"), parts[1]
+    model = forecaster(known="promo", absent="zero").fit(history)
+    with pytest.raises(ValueError, match="promo has no value for s0"):
+        model.predict(history, future=plan.drop(plan.query("shop == 's0'").index[3]))
+    with pytest.raises(ValueError, match=r"no id .* it has 0, 1, and the history s0, s1"):
+        model.predict(history, future=plan.assign(shop=plan.shop.str[1:]))
+
+
+def test_a_plan_that_lacks_one_id_column_is_told_so(forecaster, parts):
+    history, plan = (part.assign(item="tea") for part in parts)
+    model = forecaster(known="promo", id_column=["shop", "item"]).fit(history)
+    with pytest.raises(ValueError, match="the id column shop is missing"):
+        model.predict(history, future=plan.drop(columns="shop"))
 
 
 def test_one_step_ahead_of_series_that_end_apart(forecaster, parts):

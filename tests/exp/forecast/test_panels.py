@@ -119,6 +119,21 @@ def test_absent_days_are_zeros_up_to_the_files_end(forecaster, sales):
     assert_allclose(forecast.query("shop == 's0'").sales, 0, atol=1e-5)
 
 
+def test_absent_days_before_a_launch_are_no_zeros(forecaster, sales):
+    rows = sales[(sales.shop != "s0") | (sales.day > sales.day.max() - pd.Timedelta("7D"))]
+    forecast = forecaster(absent="zero").fit(rows).predict(rows)
+    means = [table.query("shop == 's0'").sales.mean() for table in (forecast, rows)]
+    assert_allclose(*means, rtol=0.15)
+
+
+def test_a_recent_cut_keeps_the_zeros_before_a_slow_sellers_first_row(forecaster, sales):
+    rows = sales[(sales.shop != "s0") | (sales.day.dt.day_of_year % 90 == 30)]
+    model = forecaster(absent="zero", seq_len=56).fit(rows)
+    recent = rows[rows.day > rows.day.max() - pd.Timedelta("60D")]
+    assert (recent.shop == "s0").sum() == 1
+    assert_frame_equal(model.predict(recent), model.predict(rows), rtol=1e-5)
+
+
 def test_a_code_for_missing_is_told_by_its_own_series(forecaster, sales):
     sales["sales"] *= 100
     sales.loc[[50, 399], "sales"] = 65535  # which lies within the range of a larger shop
