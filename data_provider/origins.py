@@ -36,7 +36,7 @@ class Origins:
         if part == "test":
             end = np.maximum(until - H + 1, since + (until > since))
             return cls.between(since, end, since, until, MOST_WINDOWS[part])
-        return cls.covering(since, until, L, H, MOST_WINDOWS[part])
+        return cls.covering(data, since, until, L, H, MOST_WINDOWS[part])
 
     def with_targets(self, data: Dataset, H: int) -> Self:
         """Those that have a value to be scored."""
@@ -49,10 +49,17 @@ class Origins:
         return self._some(so_far[end] > so_far[first])
 
     @classmethod
-    def covering(cls, since: Integers, until: Integers, L: int, H: int, most: int) -> Self:
-        """Every forecast of these rows, so that each step has as many, but for too short a past."""
-        first = np.maximum(since - H + 1, (until // 3).clip(1, L))
-        return cls.between(first, until * (until > since), since, until, most)
+    def covering(
+        cls, data: Dataset, since: Integers, until: Integers, L: int, H: int, most: int
+    ) -> Self:
+        """Every forecast of these rows, so that each step has as many, but for too short a past.
+
+        The series come in the order of their ids, so that a fit does not depend on the file's.
+        """
+        first, end = np.maximum(since - H + 1, (until // 3).clip(1, L)), until * (until > since)
+        order = data.panel.series.labels.argsort()
+        found = cls.between(first[order], end[order], since, until, most)
+        return replace(found, series=order[found.series])
 
     @classmethod
     def between(

@@ -100,7 +100,8 @@ def _errors(
     """`[C, H, windows]`; and each window's spread and whether it is flat, `[C, windows]`."""
     (L, H), C = network.shape[:2], len(network.schema.targets)
     most = min(max(MOST_ERRORS // (H * C), LEAST_WINDOWS), WINDOWS_A_SERIES * len(since))
-    windows = network.windows(data, Origins.covering(since, until, L, H, min(most, MOST_WINDOWS)))
+    origins = Origins.covering(data, since, until, L, H, min(most, MOST_WINDOWS))
+    windows = network.windows(data, origins)
     errors, spreads, done = torch.empty(C, H, len(windows)), torch.empty(2, C, len(windows)), 0
     with network.same_random_numbers_after():
         for batch in network.batches(windows, "Calibration"):

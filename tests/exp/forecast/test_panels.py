@@ -39,6 +39,12 @@ def test_the_order_of_the_rows_and_the_other_series_have_no_say(forecaster, sale
         assert_frame_equal(found, expected, rtol=1e-5)
 
 
+def test_a_fit_does_not_depend_on_the_order_of_the_series(forecaster, sales):
+    options = {"model": "DLinear", "train_epochs": 1}
+    one, other = (forecaster(**options).fit(rows) for rows in (sales, sales[::-1]))
+    assert_frame_equal(one.predict(sales, level=80), other.predict(sales, level=80), rtol=1e-5)
+
+
 def test_a_short_new_series_keeps_its_weekdays(forecaster, sales):
     new = sales.query("shop == 's2'")[-9:].assign(shop="new")
     new["sales"] = 7 + 3 * (new.day.dt.day_of_week > 4)
