@@ -24,6 +24,8 @@ def readable(data: Data) -> Path | pd.DataFrame:
             "expected a DataFrame of pandas, polars or pyarrow, an array [rows, channels] or a "
             f"path, not {type(data).__name__}."
         )
+    if frame.implementation.is_polars():  # pyarrow before 23 cannot convert its categories
+        return frame.to_pandas()
     return frame.to_arrow().to_pandas(date_as_object=False)
 
 
