@@ -15,8 +15,11 @@ import traceback
 from collections.abc import Generator
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
 from tqdm import tqdm
@@ -31,7 +34,7 @@ from exp.failure import explain
 from exp.studies.grid.job import Job
 from exp.training.gpus import usable_gpus
 
-# A fork server imports the libraries once, and each run then starts in milliseconds.
+# A fork server imports the code once, and each run then starts in milliseconds.
 PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 LIBRARIES = ["bs4", "filelock", "pandas", "torch", "tqdm", "yaml"]
 
@@ -57,7 +60,7 @@ class Worker:
     def __init__(self, job: Job, panel: Panel, share: Share, folder: str = ".") -> None:
         self.job, self.share = job, share
         self.pipe, theirs = PROCESSES.Pipe(duplex=False)
-        PROCESSES.set_forkserver_preload(LIBRARIES)
+        _start_fork_server()
         self._process = PROCESSES.Process(target=_work, args=(job, panel, share, folder, theirs))
         with theirs:
             self._process.start()
@@ -79,6 +82,17 @@ class Worker:
         self._process.terminate()
         self._process.join()
         self.pipe.close()
+
+
+def _start_fork_server() -> None:
+    """It would look for modules in the working folder, which may have an `exp` of its own."""
+    if PROCESSES.get_start_method() != "forkserver":
+        return
+    root = str(Path(__file__).parents[__name__.count(".")])
+    path = os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
+    PROCESSES.set_forkserver_preload([*LIBRARIES, __name__])
+    with patch.dict(os.environ, PYTHONPATH=path, PYTHONSAFEPATH="1"):
+        forkserver.ensure_running()
 
 
 def _work(job: Job, panel: Panel, share: Share, folder: str, pipe: Connection) -> None:
