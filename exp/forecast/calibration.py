@@ -142,26 +142,37 @@ def _spread(seen: Tensor, lag: int) -> Tensor:
 
 
 def _table(errors: NDArray[Any], skew: float) -> tuple[NDArray[Any], Integers]:
-    """The quantiles `[Q, H, C]`, and the number of errors `[C, H]`.
+    """The quantiles `[Q, H, C]`, and the number of errors `[C, H]`."""
+    wanted = np.array(probabilities(LEVELS))
+    table, counts = map(np.stack, zip(*(_of_channel(e, wanted, skew) for e in errors), strict=True))
+    # A step or a channel without an error gets the widest of the others.
+    side = np.sign(wanted - 0.5, dtype=np.float32)
+    for axes in (1, (0, 1)):
+        if (is_empty := np.isnan(table)).any():
+            widest = np.fmax.reduce(table * side, axis=axes, keepdims=True) * side
+            np.copyto(table, widest, where=is_empty)
+    np.nan_to_num(table, copy=False).sort(axis=2)
+    return table.T.copy(), counts
+
+
+def _of_channel(
+    errors: NDArray[Any], wanted: NDArray[Any], skew: float
+) -> tuple[NDArray[Any], Integers]:
+    """The quantiles `[H, Q]` of errors `[H, windows]`, and their number `[H]`.
 
     They lie between those of the errors' sizes, to either side, and those of the errors themselves.
     """
-    counts, wanted = (~np.isnan(errors)).sum(2, keepdims=True), np.array(probabilities(LEVELS))
+    counts = (~np.isnan(errors)).sum(1, keepdims=True)
     side, level = np.sign(wanted - 0.5), 2 * np.abs(wanted - 0.5)
 
     def ranked(values: NDArray[Any], ranks: NDArray[Any]) -> NDArray[Any]:
-        values.sort(axis=2)  # NaN comes last
-        return np.take_along_axis(values, ranks.clip(1, counts.clip(1)).astype(int) - 1, axis=2)
+        values.sort(axis=1)  # NaN comes last
+        return np.take_along_axis(values, ranks.clip(1, counts.clip(1)).astype(int) - 1, axis=1)
 
     even = side * ranked(np.abs(errors), np.ceil((level * (counts + 1)).round(6)))
     ranks = (wanted * (counts + 1)).round(6)
-    table = even + skew * (
-        ranked(errors, np.where(side < 0, np.floor(ranks), np.ceil(ranks))) - even
-    )
+    signed = ranked(errors, np.where(side < 0, np.floor(ranks), np.ceil(ranks)))
+    table = even + skew * (signed - even)
     # An interval of 50% or more holds the forecast itself.
-    table = np.where((level >= 0.5) & (table * side < 0), 0, table)
-    # A step or a channel without an error gets the widest of the others.
-    for axes in (1, (0, 1)):
-        widest = np.fmax.reduce(table * side, axis=axes, keepdims=True) * side
-        table = np.where(np.isnan(table), widest, table)
-    return np.sort(np.nan_to_num(table), axis=2).T.copy(), counts[..., 0]
+    table[(level >= 0.5) & (table * side < 0)] = 0
+    return table.astype(np.float32), counts[:, 0]
