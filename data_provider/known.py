@@ -128,7 +128,7 @@ def with_future(panel: Panel, future: Panel, horizon: int) -> Panel:
         first = panel.time.step_of(future.time) + theirs.starts[which]
         steps = (own.ends - first)[:, None] + ahead
     is_given = (which >= 0)[:, None] & (steps >= 0) & (steps < theirs.lengths[which, None])
-    rows = ((own.offsets + own.lengths)[:, None] + ahead)[is_given]
+    rows = own.last_rows(horizon)[is_given]
     given, known = future.known[(theirs.offsets[which, None] + steps)[is_given]], panel.known.copy()
     known[rows] = np.where(np.isnan(given), known[rows], given)
     notes = [f"in the future inputs, {note}" for note in future.notes]
@@ -144,8 +144,7 @@ def with_complete_horizons(panel: Panel, horizon: int) -> Panel:
     error.
     """
     series = panel.series
-    rows = (series.offsets + series.lengths)[:, None] + np.arange(-horizon, 0)
-    lacks = np.isnan(panel.known[rows])  # [S, H, known]
+    lacks = np.isnan(panel.known[series.last_rows(horizon)])  # [S, H, known]
     is_lacking: Mask = lacks.any(axis=(1, 2))
     if not is_lacking.any():
         return panel

@@ -42,7 +42,7 @@ class Origins:
         """Those that have a value to be scored."""
         if not data.missing:
             return self
-        so_far = np.append(0, (~np.isnan(data.panel.targets).all(axis=1)).cumsum())
+        so_far = np.append(0, data.panel.has_target().cumsum())
         offsets = data.panel.series.offsets[self.series]
         first = offsets + np.maximum(self.rows, self.since[self.series])
         end = offsets + np.minimum(self.rows + H, self.until[self.series])

@@ -23,12 +23,12 @@ def without_outliers(panel: Panel, season: int, earlier: Values | None = None) -
     series, values = panel.series, panel.values
     found = np.hstack([_spikes(panel, lag) for lag in {1, season or 1}])
     rows, columns = np.unique(found, axis=1)
-    whose = np.searchsorted(series.offsets, rows, "right") - 1
+    whose = series.whose(rows)
     is_kept = _is_explained(panel, rows, whose)
     if earlier is not None:
         low, high = earlier[:, whose, columns]
         is_kept |= np.abs(values[rows, columns] - (low + high) / 2) <= high - low
-        is_kept |= rows == (series.offsets + series.lengths - 1)[whose]
+        is_kept |= rows == series.last_rows(1)[whose, 0]
     if is_kept.all():
         return panel
     rows, columns, whose = rows[~is_kept], columns[~is_kept], whose[~is_kept]
@@ -52,7 +52,7 @@ def _spikes(panel: Panel, lag: int) -> Integers:
     is_large = size > series.spread(series.reduce(np.fmax, size) / FAR)
     large, moving = series.reduce(np.add, is_large), series.reduce(np.add, size > 0)
     rows, columns = np.nonzero(is_large & series.spread((large <= 2) & (moving >= LEAST_CHANGES)))
-    is_alone = large[np.searchsorted(series.offsets, rows, "right") - 1, columns] == 1
+    is_alone = large[series.whose(rows), columns] == 1
     later = (rows + lag).clip(max=len(change) - 1)
     back = np.where(rows + lag < len(change), change[later, columns], np.nan)
     returns = is_large[later, columns] & (back * change[rows, columns] < 0)

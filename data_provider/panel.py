@@ -54,6 +54,10 @@ class Panel:
     def targets(self) -> Values:
         return self.values[:, self.schema.target_channels]
 
+    def has_target(self) -> Mask:
+        """`[rows]`: whether any target has a value."""
+        return ~np.isnan(self.targets).all(axis=1)
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
@@ -110,7 +114,7 @@ class Panel:
         first target, and is left out if it has none.
         """
         series = self.series
-        first, end = series.extents(~np.isnan(self.targets).all(axis=1))
+        first, end = series.extents(self.has_target())
         if not (has_value := end > 0).any():
             raise InputError(
                 f"{self.name} has no value of {listing(self.schema.targets)}. "

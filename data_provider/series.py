@@ -64,6 +64,14 @@ class Series:
         """`[rows]`: each series' rows, counted on from its `first`."""
         return np.arange(self.lengths.sum()) + self.spread(first - self.offsets)
 
+    def last_rows(self, count: int) -> Integers:
+        """`[S, count]`"""
+        return (self.offsets + self.lengths)[:, None] + np.arange(-count, 0)
+
+    def whose(self, rows: Integers) -> Integers:
+        """The series that each of these rows lies in."""
+        return np.searchsorted(self.offsets, rows, "right") - 1
+
     def reduce(self, how: np.ufunc, rows: NDArray[Any] | Mask) -> NDArray[Any]:
         """`[rows, ...]` to `[S, ...]`."""
         return how.reduce(rows)[None] if len(self) == 1 else how.reduceat(rows, self.offsets)

@@ -36,7 +36,7 @@ def least_rows(pred_len: int) -> int:
 
 def forecast_split(panel: Panel, pred_len: int) -> Integers:
     """`[3, S]`: TSlib's shares of each series. A short one holds out more, up to a horizon each."""
-    series, has_value = panel.series, ~np.isnan(panel.targets).all(axis=1)
+    series, has_value = panel.series, panel.has_target()
     rows = series.reduce(np.add, has_value)
     if rows.max() < (needed := least_rows(pred_len)):
         whose = f"the longest series of {panel.name}" if len(series) > 1 else panel.name

@@ -89,7 +89,7 @@ def calibrate(network: Network, data: Dataset, until: Integers, lag: int) -> Cal
     errors /= (spreads + usual[:, None])[:, None]
     horizons = (until - since).sum() / network.shape.pred_len
     table, counts = _table(errors, skew=horizons / (horizons + HORIZONS_FOR_SKEW))
-    quantiles, least = torch.from_numpy(table).float(), int(np.median(counts, axis=1).min())
+    quantiles, least = torch.from_numpy(table), int(np.median(counts, axis=1).min())
     return Calibration(probabilities(LEVELS), quantiles, torch.tensor(usual).float(), least, lag)
 
 

@@ -55,9 +55,8 @@ class Predictor:
         if self.schema.known and future is not None:
             panel = with_future(panel, recoded(future, self.schema), H)
         forecast = self._last_horizon(with_complete_horizons(panel, H), quantiles)
-        if (
-            is_absent := ~self.scaling.labels.isin(history.series.labels)
-        ).any() and panel.schema.ids:
+        is_absent = ~self.scaling.labels.isin(history.series.labels)
+        if panel.schema.ids and is_absent.any():
             absent = name_some(self.scaling.labels[is_absent])
             forecast.notes.append(f"not forecast, as {history.name} has no row of them: {absent}")
         return forecast
@@ -69,10 +68,8 @@ class Predictor:
 
     def _last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
         """Forecast the last rows of each series, whose values are never read."""
-        (L, H), notes = (
-            self.network.shape[:2],
-            self.calibrated().doubts(quantiles) if quantiles else [],
-        )
+        L, H = self.network.shape[:2]
+        notes = self.calibrated().doubts(quantiles) if quantiles else []
         if self.schema.holidays:
             panel = with_holidays(panel, self.schema.holidays, self.schema)
         ends = panel.series.lengths - H
