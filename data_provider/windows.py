@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
+from data_provider.peers import Peers
 from data_provider.time_marks import time_marks
 
 
@@ -23,6 +24,8 @@ class Shape(NamedTuple):
     marks: tuple[str, str] | None = None  # TSlib's embed and freq. None: no time marks.
     season: int = 0  # by which a short history is repeated to fill the lookback
     by_channel: bool = False  # each channel's steps side by side in memory, where that is cheap
+    masked: bool = False  # whether it is told which values were filled in, and where zero lies
+    heard: int = 0  # the last steps of a series' neighbours that it reads
 
 
 class Batch(NamedTuple):
@@ -35,12 +38,16 @@ class Batch(NamedTuple):
     steps: Tensor | None = None  # [B, H]: the forecast's step for each row, across a clock change
     known: Tensor | None = None  # [B, L + H, known]
     static: Tensor | None = None  # [B, static]
+    observed: Tensor | None = None  # [B, L, C]: false where a value was filled in
+    zero: Tensor | None = None  # [B, C]: the file's 0, scaled
+    series: Tensor | None = None  # [B]: its number among the `Peers`
+    neighbours: Tensor | None = None  # [B, heard, K]: their target, with NaN where they have none
 
     def by_row(self, forecast: Tensor) -> Tensor:
-        """`[B, H, C]`, from a forecast for the next steps of a clock that is never changed."""
+        """`[B, H, ...]`, from a forecast for the next steps of a clock that is never changed."""
         if self.steps is None:
             return forecast
-        return forecast.gather(1, self.steps[..., None].expand_as(forecast))
+        return forecast[torch.arange(len(forecast), device=forecast.device)[:, None], self.steps]
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,19 @@ class Windows:
     clock: Tensor | None  # [steps]; None for a series by row number
     shifts: Tensor | None  # [steps]: by how many the clock was put forward, if it ever was
     places: Tensor | None  # [windows, 7]; None if window i is simply the rows from i on
+    zero: Tensor | None  # [S, C]
+    numbers: Tensor | None  # [S]
+    sources: Tensor | None  # [S, 3, K]: each neighbour's row at step 0, first row and end
 
     @classmethod
-    def of(cls, data: Dataset, origins: Origins, shape: Shape, device: torch.device) -> Self:
+    def of(
+        cls,
+        data: Dataset,
+        origins: Origins,
+        shape: Shape,
+        device: torch.device,
+        peers: Peers | None = None,
+    ) -> Self:
         L, H, series = shape.seq_len, shape.pred_len, data.panel.series
         rows = slice(None)
         if len(series) == 1:  # no row after the scored ones is touched
@@ -74,7 +91,7 @@ class Windows:
         marks = shape.marks and time_marks(stamps, len(time), *shape.marks)
 
         places = None
-        if shifts is not None or not origins.slide(L, H):
+        if shifts is not None or shape.masked or not origins.slide(L, H):
             whose, first = origins.series, series.offsets[origins.series] - (rows.start or 0)
             bounds = [origins.rows, 0, origins.since[whose], origins.until[whose]]
             last = first + series.lengths[whose] - 1
@@ -91,12 +108,20 @@ class Windows:
             for array in (data.scaled(rows), data.truth(rows))
         )
         assert values is not None
+        zero = (-data.scaler.mean / data.scaler.scale).astype(np.float32) if shape.masked else None
+        numbers = sources = None
+        if peers:
+            own = peers.among(series.labels)
+            first = series.offsets - (rows.start or 0)
+            spans = np.stack([series.offsets - series.starts, first, first + series.lengths])
+            numbers = own.numbers
+            sources = (spans[:, own.neighbours] * (own.neighbours >= 0)).swapaxes(0, 1)
         windows = cls(
             shape,
             origins,
             values,
             truth,
-            *map(moved, (known, static, marks, clock, shifts, places)),
+            *map(moved, (known, static, marks, clock, shifts, places, zero, numbers, sources)),
         )
         if not shape.by_channel or places is not None:
             return windows
@@ -162,13 +187,33 @@ class Windows:
         target.masked_fill_(((future < since) | (future >= until))[..., None], torch.nan)
         rows = torch.cat([past, (origin + ahead[:, L:]).minimum(last)], dim=1)
         marks = None if self.marks is None else F.embedding((now + ahead).clamp(min=0), self.marks)
-        return Batch(
+        batch = Batch(
             *(F.embedding(past, self.values), marks, None, None),
             None if self.clock is None else self.clock[now[:, 0] - 1] - (L - 1),
             *(target, steps),
             None if self.known is None else F.embedding(rows, self.known),
             None if self.static is None else self.static[series[:, 0]],
         )
+        if self.zero is None:
+            return batch
+        observed = (origin + ahead[:, :L] >= first)[..., None].expand_as(batch.x_enc)
+        if self.truth is not None:
+            observed = observed & ~F.embedding(past, self.truth).isnan()
+        return batch._replace(
+            observed=observed,
+            zero=self.zero[series[:, 0]],
+            series=None if self.numbers is None else self.numbers[series[:, 0]],
+            neighbours=self._heard(series[:, 0], now),
+        )
+
+    def _heard(self, series: Tensor, now: Tensor) -> Tensor | None:
+        """The neighbours' steps before `now`, so that none tells of a later time."""
+        if self.sources is None:
+            return None
+        start, first, end = self.sources[series, :, None].unbind(1)  # each [B, 1, K]
+        rows = start + (now + torch.arange(-self.shape.heard, 0, device=now.device))[..., None]
+        values = self.targets[:, -1][rows.clamp(0, len(self.targets) - 1)]
+        return values.masked_fill_((rows < first) | (rows >= end), torch.nan)
 
     def _by_the_clock(self, now: Tensor, ahead: Tensor) -> tuple[Tensor, Tensor | None]:
         """A model sees every day with 24 hours, by the clock of the window's last known row.

@@ -18,7 +18,9 @@ from exp.forecast.fit import calibrated, fit, refit
 from exp.forecast.matching import on_the_clock
 from exp.forecast.predictor import Predictor
 from exp.training.auto.complete import complete
-from exp.training.auto.lookback import choose_lookback, usual_season
+from exp.training.auto.lookback import choose_long_lookback, choose_lookback, usual_season
+from exp.training.auto.peers import choose_peers
+from exp.training.auto.seasons import choose_seasons
 from exp.training.data import with_roles
 from exp.training.network import Network
 from exp.training.trainer import Resumable, validate
@@ -44,8 +46,14 @@ class Exp_Basic:
                 "Leave it out: it is taken from the file."
             )
         self.needed += chosen.schema.targets if config.features != "M" and self.is_strict else ()
+        if config.gives_quantiles and not config.seasons:
+            seasons = choose_seasons(chosen, config.pred_len, config.cycle)
+            self.config = config = replace(config, seasons=seasons or None)
+            self.chosen |= {"seasons"} if seasons else set()
         if "seq_len" in config.auto:
             lookback = choose_lookback(chosen, config.pred_len, config.cycle)
+            if config.gives_quantiles:
+                lookback = choose_long_lookback(chosen, config.pred_len, config.seasons or ())
             self.config = with_label_len(
                 replace(config, seq_len=lookback, auto=config.auto - {"seq_len"})
             )
@@ -76,7 +84,8 @@ class Exp_Basic:
 
     @cached_property
     def network(self) -> Network:
-        return Network(self.config, self.data.panel.schema, self.data.panel.path)
+        panel, peers = self.data.panel, choose_peers(self.config, self.training_data)
+        return Network(self.config, panel.schema, panel.path, peers)
 
     @cached_property
     def code(self) -> str:
@@ -96,7 +105,7 @@ class Exp_Basic:
         return replace(predictor, scaling=predictor.scaling.having_seen(data.panel))
 
     def vali(self) -> float:
-        return validate(self.network, self.network.windows(self.training_data, "val"))
+        return validate(self.network, self.network.windows(self.training_data, "val")).mse
 
     def test(self, predictor: Predictor, keep: protocol.Keep | None = None) -> protocol.Scores:
         c = self.config
@@ -112,7 +121,7 @@ class Exp_Basic:
         return replace(data, scaler=trained.scaling.scaler_for(learned, self.config.seq_len))
 
     def _check_targets(self) -> None:
-        data, (L, H) = self.data, self.config.lengths
+        data, L, H = self.data, self.config.least_history, self.config.pred_len
         parts: dict[Part, str] = {"train": "learn from", "val": "validate on", "test": "test on"}
         for part, purpose in parts.items() if data.missing else ():
             is_used = part != "test" or not self.config.skip_test

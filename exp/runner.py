@@ -146,7 +146,7 @@ def _test(
     record["unused"] = exp.network.unused(deciding(config.to_dict()), exp.data)
     if any(data[key] != saved.data[key] for key in ("checksum", "missing")):
         record["val_mse"] = exp.vali()
-    graph = learned_graph(predictor.network.model, exp.data.panel.columns)
+    graph = learned_graph(predictor.network)
     test = None if config.skip_test else lambda keep: exp.test(predictor, keep)
     return write_results(record, graph, exp.data, test), graph
 

@@ -49,7 +49,7 @@ NO_PARAMETERS |= {"data", "root_path", "data_path", "checkpoints", "save_pred", 
 PARAMETERS = (*(name for name in OWN_OPTIONS if name not in NO_PARAMETERS), "verbose")
 FOR_PREDICT = ("model_dir", "threads", "timezone")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
-FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
+FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len", "seasons")
 CPU = torch.device("cpu")
 
 
@@ -100,7 +100,7 @@ class Forecaster:
             figures = {} if config.skip_test else exp.test(tested).figures
             final = exp.finish(tested)
             self._checkpoint = Checkpoint.of(final, tested, exp.data, exp.code, exp.chosen)
-            self._graph = learned_graph(final.network.model, final.schema.channels)
+            self._graph = learned_graph(final.network)
         self.metrics_ = {"val_mse": (history := tested.history).val_mse, **figures}
         if history.diverged:
             message = summary.divergence(len(history.val_curve), history.best_epoch)
@@ -229,8 +229,8 @@ class Forecaster:
         forecaster = cls(**kept, **wanted, model_dir=model_dir)
         forecaster._checkpoint, forecaster.metrics_ = saved, {"val_mse": saved.history["val_mse"]}
         with own_state(CPU):
-            model = saved.predictor(saved.options(forecaster._for_predict())).network.model
-            forecaster._graph = learned_graph(model, saved.data["columns"])
+            network = saved.predictor(saved.options(forecaster._for_predict())).network
+            forecaster._graph = learned_graph(network)
         return forecaster
 
     @property

@@ -12,7 +12,14 @@ class ChannelGraph(nn.Module):
     """What the mixers share: the logits `A`, the edges chosen from them, and the input's shape."""
 
     def __init__(
-        self, n_channel: int, dim: int, k: int, tau_fw: float, tau_bw: float, logit_scale: float
+        self,
+        n_channel: int,
+        dim: int,
+        k: int,
+        tau_fw: float,
+        tau_bw: float,
+        logit_scale: float,
+        n_target: int | None = None,
     ) -> None:
         super().__init__()
         positive = {
@@ -27,9 +34,12 @@ class ChannelGraph(nn.Module):
                 raise ValueError(f"expected {name} > 0, got {value}")
         if k < 0:
             raise ValueError(f"expected k >= 0, got {k}")
+        self.n_target = n_channel if n_target is None else n_target
+        if not 0 < self.n_target <= n_channel:
+            raise ValueError(f"expected n_target from 1 to {n_channel}, got {n_target}")
         self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
         self.tau_fw, self.tau_bw, self.logit_scale = tau_fw, tau_bw, logit_scale
-        self.A = nn.Parameter(torch.zeros(n_channel, n_channel))  # [target, source]
+        self.A = nn.Parameter(torch.zeros(self.n_target, n_channel))  # [target, source]
         self._held: tuple[Tensor, Tensor] | None = None
 
     def edges(self) -> tuple[Tensor, Tensor]:
@@ -75,7 +85,7 @@ class ChannelGraph(nn.Module):
                 f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
                 f"got {list(z.shape)}"
             )
-        return self._mix(z) if self.k else self.norm(z).to(z.dtype)
+        return self._mix(z) if self.k else self.norm(self._targets(z)).to(z.dtype)
 
     def extra_repr(self) -> str:
         return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}"
@@ -86,6 +96,9 @@ class ChannelGraph(nn.Module):
             self.requires_grad_(False)
         self.norm = nn.LayerNorm(self.dim)
 
+    def _targets(self, z: Tensor) -> Tensor:
+        return z if self.n_target == self.n_channel else z[:, -self.n_target :]
+
     def _mix(self, z: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -94,7 +107,7 @@ class ChannelGraph(nn.Module):
         logits = self.A * self.logit_scale
         if noisy:  # Gumbel noise turns the top k into a sample without replacement
             logits = logits - torch.empty_like(logits).exponential_().log_()
-        logits.diagonal().fill_(-math.inf)
+        logits.diagonal(self.n_channel - self.n_target).fill_(-math.inf)
         scores, sources = logits.topk(self.k)  # [C, K]
         sharp = (scores.detach() / self.tau_fw).softmax(-1)
         soft = (scores / self.tau_bw).softmax(-1)

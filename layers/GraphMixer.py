@@ -12,6 +12,7 @@ from layers.NeighbourAttention import LN2, Neighbours, is_eager
 # On a CPU the batch is worked through in pieces whose largest temporary has about this many
 # elements. Larger ones miss the cache, and the allocator maps fresh pages for each.
 PIECE_ELEMENTS = 1 << 20
+ALIGNED = 4.0  # the bias at lag 0, at first: 55 times the weight of another patch
 
 
 class HierarchicalGraphMixer(ChannelGraph):
@@ -29,6 +30,10 @@ class HierarchicalGraphMixer(ChannelGraph):
         gate: learn, from a channel's own patches, how much it takes from its neighbours.
         logit_scale: the edge logits are `A` times this. Under Adam it multiplies their learning
             rate, with no need for a parameter group.
+        heads: attention heads, each `dim // heads` wide.
+        max_lag: learn a bias of the attention for each edge and lag, in patches. Lags beyond
+            `max_lag`, to either side, share the bias of that lag. It starts out favouring lag 0.
+        n_target: only the last so many channels listen, and only they are returned.
     """
 
     def __init__(
@@ -41,11 +46,18 @@ class HierarchicalGraphMixer(ChannelGraph):
         *,
         gate: bool = False,
         logit_scale: float = 1.0,
+        heads: int = 1,
+        max_lag: int | None = None,
+        n_target: int | None = None,
     ) -> None:
-        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale)
+        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale, n_target)
+        if heads < 1 or dim % heads:
+            raise ValueError(f"expected a number of heads that divides dim {dim}, got {heads}")
+        if max_lag is not None and max_lag < 0:
+            raise ValueError(f"expected max_lag >= 0, got {max_lag}")
         if gate and dim < 4:
             raise ValueError(f"the gate is dim // 4 wide, so expected dim >= 4, got {dim}")
-        self.gate = gate
+        self.gate, self.heads, self.max_lag = gate, heads, max_lag
         self.se = nn.Sequential(
             nn.Linear(dim, dim // 4, bias=False),
             nn.SiLU(),
@@ -55,6 +67,10 @@ class HierarchicalGraphMixer(ChannelGraph):
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
             nn.Linear(dim, dim) for _ in range(4)
         )
+        if max_lag is not None:
+            lags = torch.arange(-max_lag, max_lag + 1)
+            self.edge_bias = nn.Parameter(torch.zeros(*self.A.shape, len(lags)))
+            self.head_bias = nn.Parameter(ALIGNED * (lags == 0).repeat(heads, 1) / logit_scale)
 
         # DistributedDataParallel waits for a gradient from every parameter that asks for one.
         self.se.requires_grad_(gate)
@@ -62,27 +78,49 @@ class HierarchicalGraphMixer(ChannelGraph):
         self._end_with_norm()
 
     def _mix(self, z: Tensor) -> Tensor:
-        # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve as keys as they are.
-        key = self.k_proj.weight * (self.dim**-0.5 / LN2)
-        query = key.T @ self.q_proj.weight, self.q_proj.bias @ key
+        (B, C, N, D), heads = z.shape, self.heads
+        # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve every head as keys as they are.
+        key = self.k_proj.weight.view(heads, -1, D).mT * ((D // heads) ** -0.5 / LN2)
+        query = (
+            (key @ self.q_proj.weight.view(heads, -1, D)).flatten(0, 1),  # [heads·D, D]
+            (key @ self.q_proj.bias.view(heads, -1, 1)).flatten(),
+        )
         # What is heard is a mean of patches whose weights sum to one, so Wv can come after.
-        value = self.out_proj.weight @ self.v_proj.weight, self.out_proj(self.v_proj.bias)
-        neighbours = Neighbours(*self.edges(), z.shape[0], query[0].dtype)
+        out = self.out_proj.weight.view(D, heads, -1).transpose(0, 1)
+        value = (
+            (out @ self.v_proj.weight.view(heads, -1, D)).transpose(0, 1).flatten(1),
+            self.out_proj(self.v_proj.bias),
+        )
+        sources, weights = self.edges()
+        neighbours = Neighbours(sources, weights, self._bias(sources, N), (B, C), query[0].dtype)
 
         def mix(z: Tensor) -> Tensor:
-            message = F.linear(neighbours.attend(F.linear(z, *query), z), *value)  # [B, C, N, D]
+            own = self._targets(z)  # [B, T, N, D]
+            message = F.linear(neighbours.attend(F.linear(own, *query), z), *value)
             if self.gate:
-                message = message * self.se(z.mean(2, keepdim=True))  # gate: [B, C, 1, 1]
-            return self.norm(message.to(z.dtype).add_(z)).to(z.dtype)
+                message = message * self.se(own.mean(2, keepdim=True))  # gate: [B, T, 1, 1]
+            return self.norm(message.to(z.dtype).add_(own)).to(z.dtype)
 
         if (pieces := self._pieces(z)) <= 1:
             return mix(z)
         if torch.is_grad_enabled():
             return torch.cat([mix(piece) for piece in z.chunk(pieces)])
-        mixed = z.new_empty(z.shape)  # each piece is copied while it is in the cache
+        mixed = z.new_empty(B, self.n_target, N, D)  # each piece is copied while in the cache
         for piece, place in zip(z.chunk(pieces), mixed.chunk(pieces), strict=True):
             place.copy_(mix(piece))
         return mixed
+
+    def _bias(self, sources: Tensor, N: int) -> Tensor | None:
+        """`[T, N·heads, K, N]`, in bits. At lag 1, a patch hears the one before its own time."""
+        if self.max_lag is None:
+            return None
+        place = torch.arange(N, device=sources.device)
+        lags = (place[:, None] - place).clamp(-self.max_lag, self.max_lag) + self.max_lag
+        width = self.head_bias.shape[1]
+        edges = self.edge_bias.gather(1, sources[..., None].expand(-1, -1, width))  # [T, K, lags]
+        by_lag = (edges[:, None] + self.head_bias[:, None]) * (self.logit_scale / LN2)
+        is_at = (lags[..., None] == torch.arange(width, device=lags.device)).to(by_lag.dtype)
+        return torch.einsum("thkl,nml->tnhkm", by_lag, is_at).flatten(1, 2)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, gate={self.gate}"
@@ -90,5 +128,7 @@ class HierarchicalGraphMixer(ChannelGraph):
     def _pieces(self, z: Tensor) -> int:
         if not (z.is_cpu and is_eager()):
             return 1
-        B, C, N, D = z.shape  # a piece of under 2D patches would mostly move weights
-        return min(math.ceil(B * C * N * self.k * max(N, D) / PIECE_ELEMENTS), B * C * N // (2 * D))
+        B, _, N, D = z.shape
+        patches = B * self.n_target * N  # a piece of under 2D of them would mostly move weights
+        elements = patches * self.k * max(N * self.heads, D)
+        return min(math.ceil(elements / PIECE_ELEMENTS), patches // (2 * D))

@@ -1,7 +1,8 @@
 """Each channel's patches attend to each neighbour's, with a softmax for every neighbour.
 
 Scores are in bits, so the softmax is one of powers of two, which cost half as much as those of e.
-Batch and channels form one axis here, of R = B·C rows.
+The batch and the T channels that listen form one axis here, of R = B·T rows. A patch has a query
+for each head.
 """
 
 import math
@@ -17,23 +18,32 @@ KEEP = 4  # attention of more than this many times the input's size is computed 
 
 
 class Neighbours:
-    """The edges `[C, K]`, laid out once for batches of up to `batch` windows."""
+    """The edges `[T, K]` and any `bias` of their scores, laid out once for up to `[B, C]` rows."""
 
-    def __init__(self, sources: Tensor, weights: Tensor, batch: int, dtype: torch.dtype) -> None:
-        C, K = sources.shape
+    def __init__(
+        self,
+        sources: Tensor,
+        weights: Tensor,
+        bias: Tensor | None,
+        size: tuple[int, int],
+        dtype: torch.dtype,
+    ) -> None:
+        (T, K), (B, C) = sources.shape, size
         self.dtype = torch.float32 if dtype == torch.float16 else dtype  # for its range
-        first_rows = torch.arange(batch, device=sources.device)[:, None] * C
+        first_rows = torch.arange(B, device=sources.device)[:, None] * C
         self.rows = (first_rows + sources.flatten()).flatten()  # [R·K]
         # The backward pass divides by a weight, so none may be zero.
         lift = (torch.finfo(self.dtype).eps ** 2 - weights.detach()).clamp(min=0)
-        self.weights = (weights + lift).to(self.dtype).view(C, 1, K, 1)
+        self.weights = (weights + lift).to(self.dtype).view(T, 1, K, 1)
+        self.bias = None if bias is None else bias.to(self.dtype)
 
     def attend(self, queries: Tensor, z: Tensor) -> Tensor:
-        """`[B, C, N, D]`: the weighted mean of what `queries` hear from their neighbours in `z`."""
+        """`[B, T, N, heads·D]`: the weighted mean of what `queries` hear from neighbours in `z`."""
         rows = self.rows[: z.shape[0] * self.weights.numel()]
-        dtype, shape = queries.dtype, z.shape
-        queries, z = (tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z))  # [R, N, D]
-        inputs, device = (queries, z, rows, self.weights), z.device.type
+        dtype, shape = queries.dtype, queries.shape
+        queries, z = (tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z))
+        queries = queries.unflatten(2, (-1, z.shape[2])).flatten(1, 2)  # [R, N·heads, D]
+        inputs, device = (queries, z, rows, self.weights, self.bias), z.device.type
         is_cast = torch.amp.is_autocast_available(device)
         with torch.autocast(device, enabled=False) if is_cast else nullcontext():
             if torch.is_grad_enabled() and is_eager():
@@ -49,9 +59,11 @@ def is_eager() -> bool:
     return not (is_traced or torch._C._are_functorch_transforms_active())
 
 
-def _attend(queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def _attend(
+    queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor, bias: Tensor | None
+) -> tuple[Tensor, Tensor]:
     patches = _gather(z, rows, weights)
-    attention = _attention(queries, patches, weights)
+    attention = _attention(queries, patches, weights, bias)
     return attention.bmm(patches), attention
 
 
@@ -59,37 +71,40 @@ class _Attend(torch.autograd.Function):
     """Keeps its inputs, where autograd would keep K copies of them and each step of the softmax."""
 
     @staticmethod
-    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
         heard, attention = _attend(*inputs)
         is_small = attention.numel() <= KEEP * heard.numel()
         ctx.save_for_backward(*inputs, attention if is_small else None)
         return heard
 
     @staticmethod
-    def backward(ctx: Any, d_heard: Tensor) -> tuple[Tensor, Tensor, None, Tensor]:
-        queries, z, rows, weights, attention = ctx.saved_tensors
+    def backward(ctx: Any, d_heard: Tensor) -> tuple[Tensor | None, ...]:
+        queries, z, rows, weights, bias, attention = ctx.saved_tensors
         patches, d_heard = _gather(z, rows, weights), d_heard.contiguous()
         if attention is None or torch.is_grad_enabled():  # a second derivative needs its graph
-            attention = _attention(queries, patches, weights)
+            attention = _attention(queries, patches, weights, bias)
         product = _by_neighbour(d_heard.bmm(patches.mT).mul_(attention), weights)
-        d_weights = product.sum(-1, keepdim=True) / weights  # [B, C, N, K, 1]
+        d_weights = product.sum(-1, keepdim=True) / weights  # [B, T, N·heads, K, 1]
         product.addcmul_(attention.view(product.shape), d_weights, value=-1)
         d_scores = product.view(attention.shape)  # but for a factor of ln 2
+        d_bias = None if bias is None else product.sum(0) * LN2
         d_queries = d_scores.bmm(patches).mul_(LN2)
         del patches  # their gradient takes their place
         d_patches = attention.mT.bmm(d_heard).baddbmm_(d_scores.mT, queries, alpha=LN2)
         del attention, product, d_scores
         d_z = z.new_zeros(z.shape).flatten(1)
         d_z.index_add_(0, rows, d_patches.view(len(rows), d_z.shape[1]))
-        return d_queries, d_z.view(z.shape), None, d_weights.sum_to_size(weights.shape)
+        return d_queries, d_z.view(z.shape), None, d_weights.sum_to_size(weights.shape), d_bias
 
 
-def _attention(queries: Tensor, patches: Tensor, weights: Tensor) -> Tensor:
-    """`[R, N, K·N]`: each neighbour's softmax, times its weight."""
+def _attention(queries: Tensor, patches: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    """`[R, N·heads, K·N]`: each neighbour's softmax, times its weight."""
     # Powers seldom need their largest taken out. Only a CPU can look at them without waiting.
     can_look = queries.is_cpu and queries.numel() and is_eager()
     for is_shifted in (False, True) if can_look else (True,):
         scores = _by_neighbour(queries.bmm(patches.mT), weights)
+        if bias is not None:
+            scores = scores.add_(bias)
         if is_shifted:
             scores = scores - scores.detach().amax(-1, keepdim=True)
         sums = scores.exp2_().sum(-1, keepdim=True)
@@ -107,10 +122,10 @@ def _is_safe(sums: Tensor) -> bool:
 
 def _gather(z: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """`[R, K·N, D]`. A gather along the first axis copies whole rows."""
-    R, N, D = z.shape
-    return z.flatten(1).index_select(0, rows).view(R, weights.shape[2] * N, D)
+    (_, N, D), K = z.shape, weights.shape[2]
+    return z.flatten(1).index_select(0, rows).view(rows.shape[0] // K, K * N, D)
 
 
 def _by_neighbour(scores: Tensor, weights: Tensor) -> Tensor:
-    (R, N, _), (C, _, K, _) = scores.shape, weights.shape
-    return scores.view(R // C, C, N, K, N)
+    (R, queries, keys), (T, _, K, _) = scores.shape, weights.shape
+    return scores.view(R // T, T, queries, K, keys // K)

@@ -40,9 +40,12 @@ T = TypeVar("T")
 LONG_TERM_TASK, FORECAST_TASK = "long_term_forecast", "forecast"
 PUBLISHED, LONG = "published", "long"
 FROM_DATA, FLAT = "data", "flat"
+QUANTILE = "Quantile"
 
 SEED = Limit("from 0 to 4,000,000,000", lambda value: 0 <= value <= 4 * 10**9)
 THREADS = Limit("from 1 to 1,024", lambda value: 1 <= value <= 1024)
+SEASON = Limit("from 2 to 1,000,000", lambda value: 2 <= value <= 10**6)
+RECENCY = Limit("from 0 to 20", lambda value: 0 <= value <= 20)
 PERCENT = Limit("a percentage from 10 to 99, such as 90", lambda value: 10 <= value <= 99)
 PROBABILITY = Limit("from 0.005 to 0.995, such as 0.9", lambda value: 0.005 <= value <= 0.995)
 FREQUENCY = Limit("s, t, h, d, b, w, m, a, or a spelling such as 15min or 3h", frequency_letter)
@@ -207,7 +210,7 @@ class ModelOptions:
     e_layers: int = MODEL(2, "Layers.", COUNT)
     d_ff: int = MODEL(2048, "Width of the feed-forward part.", COUNT)
     dropout: float = MODEL(0.1, "Dropout rate.", RATE)
-    patch_len: int = MODEL(16, "Rows per patch.", COUNT)
+    patch_len: int = MODEL(16, "Rows per patch.", COUNT, auto=True)
     use_norm: int = MODEL(
         1, "1 normalises each window by its own statistics.", choices=[0, 1], auto=True
     )
@@ -217,6 +220,13 @@ class ModelOptions:
         "the forecast task it is the calendar's shortest season.",
         COUNT_OR_ZERO,
         auto=True,
+    )
+    seasons: tuple[int, ...] | None = MODEL(
+        None,
+        "Under --loss Quantile: the steps in each season, the main one first. Unset: --cycle, the "
+        "calendar's, and one that the data shows.",
+        SEASON,
+        many=True,
     )
     model_args: str | None = MODEL(
         None, "Options of a model of your own, for its `configs`: 'depth=3 sizes=[8,4]'."
@@ -238,11 +248,21 @@ class TrainingOptions:
     )
     loss: str = TRAINING(
         "MSE",
-        "Training loss. TimeFreq is half MAE, half the modulus of the error's spectrum.",
-        choices=["MSE", "MAE", "TimeFreq"],
+        "Training loss. TimeFreq is half MAE, half the modulus of the error's spectrum. "
+        "Quantile, the pinball loss, has GraphPatchTST forecast quantiles.",
+        choices=["MSE", "MAE", "TimeFreq", QUANTILE],
     )
     patience: int = TRAINING(
-        3, "Stop after this many epochs with no better validation MSE.", COUNT, auto=True
+        3, "Stop after this many epochs with no better validation loss.", COUNT, auto=True
+    )
+    time_limit: float | None = TRAINING(
+        None, "Seconds of training, at most, a refit included. The best epoch so far is kept.", POSITIVE
+    )
+    recency: float = TRAINING(
+        0.0, "Draw a series' newest windows e to this power times as often as its oldest.", RECENCY
+    )
+    augment: float = TRAINING(
+        0.0, "Share of the train windows that get a spike, a gap, a shift or a trend.", RATE
     )
     average: float = TRAINING(
         0.0, "Validate and keep the weights' moving average over this share of all steps.", RATE
@@ -313,6 +333,15 @@ class Config(
     @property
     def lengths(self) -> tuple[int, int]:
         return self.seq_len, self.pred_len
+
+    @property
+    def gives_quantiles(self) -> bool:
+        return self.loss == QUANTILE
+
+    @property
+    def least_history(self) -> int:
+        """Of a train window. A model of quantiles is told what a window lacks, so it needs less."""
+        return min(self.seq_len, 2 * self.pred_len) if self.gives_quantiles else self.seq_len
 
     def each_seed(self) -> list[Self]:
         """The single runs that `--itr` stands for."""

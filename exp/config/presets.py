@@ -7,28 +7,38 @@ from typing import Any
 from data_provider.errors import InputError, listing
 from exp.config.declaration import AUTO, Option
 from exp.config.model_options import declared_options
-from exp.config.options import FORECAST_TASK, LONG, PUBLISHED, Config
+from exp.config.options import FORECAST_TASK, LONG, PUBLISHED, QUANTILE, Config
 from exp.config.yaml_file import open_yaml, parse_options
 
 PRESETS = Path(__file__).parents[2] / "configs"
+QUANTILE_FILE = "quantile.yaml"
 FORECAST_DEFAULTS = {"task_name": FORECAST_TASK, "seq_len": AUTO, "layout": "long", "refit": True}
 
 
 def usual_value(option: Option) -> str:
     """In words, with the values that the forecast task and the default model's preset give it."""
-    preset = _read(PRESETS / Config.model / "general.yaml")
-    if option.name in declared_options()[Config.model]:
-        return str(preset.get(option.name, option.default))
-    if option.name in preset:
-        other = "unset" if option.default is None else option.default
-        return f"{preset[option.name]} for {Config.model}, else {other}"
+    general, quantile = (_read(PRESETS / Config.model / f) for f in ("general.yaml", QUANTILE_FILE))
+    name, default = option.name, "unset" if option.default is None else option.default
+    if name in general or name in quantile or name in declared_options()[Config.model]:
+        usual, own = general.get(name, default), quantile.get(name, general.get(name, default))
+        words = f"{usual} for {Config.model}" if usual == own else ""
+        words = words or f"{usual} for {Config.model}, or {own} in the forecast task"
+        is_shared = name not in declared_options()[Config.model]
+        return f"{words}, else {default}" if is_shared else words.replace(f" for {Config.model}", "")
     if option.name in FORECAST_DEFAULTS.keys() - {"task_name"}:
         return f"{FORECAST_DEFAULTS[option.name]} in the forecast task, else {option.default}"
     return str(option.default)
 
 
-def preset_options(config: Config) -> dict[str, Any]:
-    """The model's general preset, then its preset for the data, then any asked for by name."""
+def preset_options(config: Config, loss: str | None) -> dict[str, Any]:
+    """The model's general preset, then its preset for the data, then any asked for by name.
+
+    `loss` is the one that the user gave. Under Quantile, or in the forecast task if no preset is
+    named, a model's preset for quantiles takes the place of them all.
+    """
+    is_usual = config.task_name == FORECAST_TASK and not loss and config.preset in (None, "none")
+    if (is_usual or loss == QUANTILE) and (texts := _read(PRESETS / config.model / QUANTILE_FILE)):
+        return parse_options(texts)
     name = config.data if config.preset in (None, PUBLISHED, LONG) else config.preset
     folder = PRESETS / config.model
     texts = _read(folder / "general.yaml") | _read(folder / f"{name}.yaml")

@@ -55,7 +55,7 @@ def resolve(given: Mapping[str, Any]) -> Config:
     is_own = chosen.get("data") == CUSTOM and given.get("task_name") != LONG_TERM_TASK
     if chosen.get("target") and is_own:
         chosen.setdefault("features", "MS")
-    config = Config.from_dict(preset_options(Config.from_dict(chosen)) | chosen)
+    config = Config.from_dict(preset_options(Config.from_dict(chosen), chosen.get("loss")) | chosen)
 
     if config.data == DEMO and (config.root_path or config.data_path):
         raise InputError(

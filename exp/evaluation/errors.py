@@ -1,7 +1,7 @@
 """Forecast errors, summed batch by batch so that no forecast has to be kept."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from data_provider.scaler import Scaler
 from data_provider.windows import Windows
-from exp.forecast.calibration import Calibration, bounds
+from exp.forecast.calibration import bounds
 from exp.training.losses import without_missing
 
 Array = NDArray[np.float64]
@@ -119,28 +119,19 @@ def _array(tensor: Tensor) -> Array:
 class Coverage:
     """The share of targets that lie within their intervals, counted batch by batch."""
 
-    def __init__(
-        self, calibration: Calibration | None, levels: Sequence[float] | None, observed: Observed
-    ) -> None:
-        self._calibration, self._share, self._count = calibration, observed.share, 0
-        self._bounds = {
-            f"{level:g}": [calibration.quantile(p).T.contiguous() for p in bounds(level)]  # [C, H]
-            for level in levels or REPORTED
-            if calibration
-        }
-        self._within = dict.fromkeys(self._bounds, 0)
+    def __init__(self, levels: Sequence[float], observed: Observed) -> None:
+        self.probabilities = [bound for level in levels for bound in bounds(level)]
+        self._within, self._share, self._count = dict.fromkeys(levels, 0), observed.share, 0
 
-    def spread(self, seen: Tensor) -> Any:
-        return self._calibration and self._calibration.spread(seen)
-
-    def add(self, forecast: Tensor, target: Tensor, spread: Any) -> None:
+    def add(self, quantiles: Tensor | None, target: Tensor) -> None:
+        """`quantiles` `[B, H, C, Q]` are those of `probabilities`."""
         self._count += target.numel()
-        if self._calibration:
-            errors = (target - forecast).div_(spread).mT  # a missing one is within none
-            for level, ends in self._bounds.items():
-                nearest = errors.clamp(*(end.to(errors.device) for end in ends))
-                self._within[level] += int((nearest == errors).count_nonzero())
+        for i, level in enumerate(self._within):
+            assert quantiles is not None
+            nearest = target.clamp(quantiles[..., 2 * i], quantiles[..., 2 * i + 1])
+            self._within[level] += int((nearest == target).count_nonzero())  # never a missing one
 
     def shares(self) -> dict[str, float] | None:
         """By level. None for a checkpoint without intervals."""
-        return {level: n / (self._count * self._share) for level, n in self._within.items()} or None
+        scored = self._count * self._share
+        return {f"{level:g}": n / scored for level, n in self._within.items()} or None

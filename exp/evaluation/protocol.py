@@ -12,7 +12,7 @@ from torch import Tensor
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.scaler import Scaler
-from exp.evaluation.errors import Coverage, Errors, Observed, RelativeErrors
+from exp.evaluation.errors import REPORTED, Coverage, Errors, Observed, RelativeErrors
 from exp.evaluation.examples import Examples
 from exp.evaluation.seasons import Baseline, other_seasons
 from exp.forecast.predictor import Predictor
@@ -63,13 +63,14 @@ def test(
     observed = Observed.of(windows, targets)
     errors = {name: Errors(observed, scale) for name in naive}
     model, relative = Errors(observed, scale, by_step=True), RelativeErrors(observed, scale)
-    examples, coverage = Examples(windows, data), Coverage(predictor.calibration, levels, observed)
+    examples = Examples(windows, data)
+    coverage = Coverage((levels or REPORTED) if predictor.calibration else (), observed)
     for batch in network.batches(windows, "Test"):
         seen = batch.x_enc[..., targets]  # used first, since a model may write to its input
         simple = [batch.by_row(baseline(seen)) for baseline in naive.values()]
-        simple[0], spread = simple[0][:, :1].clone().expand_as(simple[0]), coverage.spread(seen)
-        forecast, target = network.forecast(batch)
-        coverage.add(forecast, target, spread)
+        simple[0] = simple[0][:, :1].clone().expand_as(simple[0])
+        forecast, target, quantiles, _ = predictor.scaled(batch, coverage.probabilities)
+        coverage.add(quantiles, target)
         examples.add(forecast)
         series = windows.origins.series[done : (done := done + len(seen))]
         if inverse and len(data.panel.series) > 1:  # each has units of its own

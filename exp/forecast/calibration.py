@@ -17,7 +17,8 @@ from torch import Tensor
 from data_provider.calendars import Integers
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
-from exp.training.network import Network
+from data_provider.windows import Batch
+from exp.training.network import Network, Prediction
 from layers.Normalization import window_statistics
 
 LEVELS = (10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99)  # stored. Others lie between.
@@ -49,9 +50,12 @@ class Calibration:
     errors: int  # behind a quantile, in the channel that has the fewest
     lag: int  # the spread is the mean change over so many steps; 0 for the standard deviation
 
-    def spread(self, seen: Tensor) -> Tensor:
-        """`[B, 1, C]`, of windows `[B, L, C]`. Times a quantile, it is added to the forecast."""
-        return _spread(seen, self.lag) + self.usual_spread.to(seen.device)
+    def forecast(self, network: Network, batch: Batch, wanted: Sequence[float]) -> Prediction:
+        seen = batch.x_enc[..., network.targets]  # used first, since a model may write to its input
+        spread = _spread(seen, self.lag) + self.usual_spread.to(seen.device)  # [B, 1, C]
+        steps = torch.stack([self.quantile(p) for p in wanted]).to(seen.device)  # [Q, H, C]
+        raw = network.forecast(batch)
+        return raw._replace(quantiles=raw.mean.addcmul(steps[:, None], spread).movedim(0, 3))
 
     def quantile(self, probability: float) -> Tensor:
         """`[H, C]`"""
@@ -62,13 +66,17 @@ class Calibration:
         return replace(self, usual_spread=self.usual_spread * torch.from_numpy(ratio).float())
 
     def doubts(self, wanted: Sequence[float]) -> list[str]:
-        levels = dict.fromkeys(round(200 * abs(p - 0.5), 6) for p in wanted)
         return [
             f"the interval of {level:g}% is too narrow: it rests on {self.errors} held-out "
             f"error(s), and needs {math.ceil(level / (100 - level))}. Train on more rows"
-            for level in levels
-            if self.errors < level / (100 - level)
+            for level in beyond(self.errors, wanted)
         ]
+
+
+def beyond(errors: int, wanted: Sequence[float]) -> list[float]:
+    """The levels of the `wanted` quantiles that so many errors cannot vouch for."""
+    levels = dict.fromkeys(round(200 * abs(p - 0.5), 6) for p in wanted)
+    return [level for level in levels if errors < level / (100 - level)]
 
 
 def calibrate(network: Network, data: Dataset, until: Integers, lag: int) -> Calibration:
@@ -111,7 +119,7 @@ def _errors(
             )
             spreads[0, :, span] = std = _spread(seen, 0)[:, 0].T
             spreads[1, :, span] = _spread(seen, lag)[:, 0].T if lag else std
-            forecast, target = network.forecast(batch)
+            forecast, target, *_ = network.forecast(batch)
             errors[..., span] = (target - forecast).permute(2, 1, 0)
     return errors.numpy(), spreads[1].numpy(), (spreads[0] < FLAT).numpy()
 

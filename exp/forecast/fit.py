@@ -14,44 +14,33 @@ from exp.config.options import FORECAST_TASK, TrainingOptions
 from exp.forecast.calibration import Calibration, calibrate
 from exp.forecast.predictor import Predictor
 from exp.forecast.scaling import Scaling
+from exp.forecast.stretch import Stretch, fit_stretch
 from exp.training.history import History
 from exp.training.network import Network
 from exp.training.trainer import Resumable, Trainer, validate
 
 
-def fit(
-    network: Network, data: Dataset, resume: Resumable | None = None, chosen: History | None = None
-) -> Predictor:
+def fit(network: Network, data: Dataset, resume: Resumable | None = None) -> Predictor:
     """Fit on the train rows, and keep the epoch that does best on the validation rows.
 
-    `chosen` is the course of an earlier fit. All rows are then learned, for as many epochs as it
-    chose. The predictor has no quantiles until it is `calibrated`.
+    The predictor has no quantiles until it is `calibrated`.
     """
-    started, options = time.perf_counter(), network.config.only(TrainingOptions)
-    network.prepare(data, refit=bool(chosen))
-    if chosen:
-        history, rows = chosen, data.cutoffs[2]
-        if chosen.best_epoch:
-            windows = network.windows(replace(data, cutoffs=data.cutoffs[[2, 2, 2]]), "train")
-            Trainer(network, windows, options, resume).refit(chosen.best_epoch)
+    started, options = time.perf_counter(), _options(network)
+    network.prepare(data)
+    validation = network.windows(data, "val")
+    if network.parameters:
+        trainer = Trainer(network, network.windows(data, "train"), options, resume)
+        history, started = trainer.fit(validation), started - trainer.earlier_seconds
+        history.precision = "bf16" if trainer.bfloat16 else "fp32"
     else:
-        validation, rows = network.windows(data, "val"), data.cutoffs[0]
-        if network.parameters:
-            trainer = Trainer(network, network.windows(data, "train"), options, resume)
-            history, started = trainer.fit(validation), started - trainer.earlier_seconds
-            history.precision = "bf16" if trainer.bfloat16 else "fp32"
-        else:
-            history = History(val_mse=validate(network, validation))
-        history.seconds = time.perf_counter() - started
+        (history := History()).start(validate(network, validation))
+    history.seconds = time.perf_counter() - started
     if not math.isfinite(history.val_mse):
         raise InputError(
             "training diverged in its first epoch: the loss is not finite, so nothing was "
             "saved. Lower --learning_rate, or look for extreme values in the data."
         )
-    seen = data.panel.cut(0, data.cutoffs[1]).ranges()
-    return Predictor(
-        network, Scaling(data.panel.series.labels, rows, data.scaler, seen), None, history
-    )
+    return Predictor(network, _scaling(data, data.cutoffs[0]), None, history)
 
 
 def calibrated(predictor: Predictor, data: Dataset) -> Predictor:
@@ -60,20 +49,43 @@ def calibrated(predictor: Predictor, data: Dataset) -> Predictor:
 
 
 def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> Predictor:
-    """The same model, fitted anew on all rows.
+    """The same model, fitted on all rows for as many epochs as validation chose.
 
-    No row is left to calibrate it on, so it gets the quantiles of `first` on all held-out rows.
+    A model of quantiles goes on from its weights, and any other starts anew. No row is left to
+    calibrate it on, so it gets the calibration of `first` on all held-out rows.
     """
     log.info(f"Refitting on all {len(data.panel):,} rows")
     old, whole = first.network, data.whole()
     calibration = _calibration(old, data, data.cutoffs[2])
     with old.same_random_numbers_after():
-        final = fit(Network(old.config, old.schema, data.panel.path), whole, resume, first.history)
+        network = Network(old.config, old.schema, data.panel.path, old.peers)
+        if network.probabilities:
+            network.model.load_state_dict(old.model.state_dict())
+        network.prepare(whole, refit=True)
+        if first.history.best_epoch:
+            windows = network.windows(replace(whole, cutoffs=whole.cutoffs[[2, 2, 2]]), "train")
+            Trainer(network, windows, _options(network), resume).refit(first.history.best_epoch)
     ratio = np.median(data.scaler.scale / whole.scaler.scale, axis=0)[data.targets]
-    return replace(final, calibration=calibration.rescaled(ratio))
+    scaling = _scaling(whole, whole.cutoffs[2])
+    return Predictor(network, scaling, calibration.rescaled(ratio), first.history)
 
 
-def _calibration(network: Network, data: Dataset, until: Integers) -> Calibration:
+def _options(network: Network) -> TrainingOptions:
+    """A refit gets half of the time."""
+    options = network.config.only(TrainingOptions)
+    if options.time_limit and network.config.refit:
+        return replace(options, time_limit=options.time_limit / 2)
+    return options
+
+
+def _scaling(data: Dataset, rows: Integers) -> Scaling:
+    seen = data.panel.cut(0, data.cutoffs[1]).ranges()
+    return Scaling(data.panel.series.labels, rows, data.scaler, seen)
+
+
+def _calibration(network: Network, data: Dataset, until: Integers) -> Calibration | Stretch:
+    if network.probabilities:
+        return fit_stretch(network, data, until)
     (L, _), season = network.shape[:2], network.shape.season
     lag = season if 0 < 2 * season <= L else min(L - 1, 1)
     return calibrate(network, data, until, lag * (network.config.task_name == FORECAST_TASK))

@@ -62,14 +62,14 @@ def far_values(recent: Panel, scaler: Scaler) -> list[str]:
     ]
 
 
-def lacks(recent: Panel, is_empty: np.ndarray, L: int) -> list[str]:
+def lacks(recent: Panel, is_empty: np.ndarray, needed: int, L: int) -> list[str]:
     """Notes on what the last `L` rows lack. `is_empty` `[S, C]` is of the whole history."""
     series, missing, notes = recent.series, np.isnan(recent.values), []
-    if (is_short := series.lengths < L).any():
+    if (is_short := series.lengths < needed).any():
         whose = name_some(series.labels[is_short]) if recent.schema.ids else recent.name
         notes.append(f"the model looks back {L:,} rows, and made do with fewer for {whose}")
     if count := (missing & ~series.spread(is_empty)).sum():
-        notes.append(f"{count:,} missing value(s) in the last {L:,} rows repeat the last known one")
+        notes.append(f"the model makes do without {count:,} missing value(s) in the last {L:,} rows")
     is_stale = series.reduce(np.logical_and, missing) & ~is_empty
     is_target = np.arange(len(recent.columns)) >= len(recent.schema.past)
     for chosen, note in (

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from data_provider.calendars import Integers
 from data_provider.dataset import Dataset
@@ -16,27 +15,29 @@ from data_provider.outliers import without_outliers
 from data_provider.panel import Panel, Values
 from data_provider.schema import Schema
 from data_provider.series import name_some
+from data_provider.windows import Batch
 from exp.config.options import FORECAST_TASK
 from exp.forecast.calibration import Calibration
 from exp.forecast.forecast import Forecast
 from exp.forecast.matching import far_values, lacks, matched, on_the_clock
 from exp.forecast.scaling import Scaling, bounded
+from exp.forecast.stretch import Stretch
 from exp.training.history import History
-from exp.training.network import Network
+from exp.training.network import Network, Prediction
 
 
 @dataclass(frozen=True)
 class Predictor:
     network: Network
     scaling: Scaling
-    calibration: Calibration | None
+    calibration: Calibration | Stretch | None
     history: History  # of its training
 
     @property
     def schema(self) -> Schema:
         return self.network.used_schema
 
-    def calibrated(self) -> Calibration:
+    def calibrated(self) -> Calibration | Stretch:
         if self.calibration:
             return self.calibration
         raise InputError("this checkpoint is older than intervals. Train it again to get them.")
@@ -74,10 +75,10 @@ class Predictor:
             panel = with_holidays(panel, self.schema.holidays, self.schema)
         ends = panel.series.lengths - H
         past = panel.cut(0, ends)
-        scaler, seen = self.scaling.scaler_for(past, L), past.ranges()
+        scaler, seen = self.scaling.scaler_for(past, self.network.needed_rows), past.ranges()
         first, earlier = (ends - L).clip(0), self.scaling.ranges_of(past)
         recent = past.cut(first, ends)
-        notes += lacks(recent, np.isnan(seen[0]), L)
+        notes += lacks(recent, np.isnan(seen[0]), self.network.needed_rows, L)
 
         shown = _with_past(panel.cut(first, ends + H), recent)
         if self.network.config.task_name == FORECAST_TASK:
@@ -94,7 +95,7 @@ class Predictor:
         data = Dataset(on_the_clock(inputs, self.schema), np.stack([rows, rows, rows + H]), scaler)
         origins = Origins(np.arange(len(rows)), rows, rows, rows + H)
         low, high = np.fmin(seen[0], earlier[0]), np.fmax(seen[1], earlier[1])
-        high[(ends < L)[:, None] & (high != 0)] = np.inf  # a few equal values may be chance
+        high[(ends < self.network.needed_rows)[:, None] & (high != 0)] = np.inf  # a few equal values may be chance
         values = self.forecast(data, origins, np.stack([low, high]), quantiles)
         values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
             np.nan
@@ -102,7 +103,8 @@ class Predictor:
         return Forecast(shown, values[0], dict(zip(quantiles, values[1:], strict=True)), notes)
 
     def matched(self, panel: Panel) -> Panel:
-        return matched(panel, self.schema, needs_clock=bool(self.network.config.cycle))
+        config = self.network.config
+        return matched(panel, self.schema, needs_clock=bool(config.cycle or config.seasons))
 
     @torch.no_grad()
     def forecast(
@@ -116,9 +118,8 @@ class Predictor:
         H, T = network.shape.pred_len, len(self.schema.targets)
         scaled = torch.empty(1 + len(quantiles), len(origins), H, T, dtype=torch.float64)
         for batch in network.batches(network.windows(data, origins), "Forecast"):
-            span, seen = slice(done, done := done + len(batch.x_enc)), batch.x_enc[..., targets]
-            offsets = self.offsets(seen, quantiles)  # first, since a model may write to its input
-            scaled[:, span] = network.forecast(batch)[0].cpu().double() + offsets.cpu()
+            span = slice(done, done := done + len(batch.x_enc))
+            scaled[:, span] = self.scaled(batch, quantiles).stacked().cpu()
         if not scaled.isfinite().all():
             raise InputError(
                 f"the forecast is not finite. Look for extreme values in {data.panel.name}."
@@ -131,13 +132,11 @@ class Predictor:
             part.copy_(bounded(part * scale + mean, low, high))
         return scaled.numpy()
 
-    def offsets(self, seen: Tensor, quantiles: Sequence[float]) -> Tensor:
-        """`[1 + Q, B, H, targets]`: from a scaled forecast to itself, and to each quantile."""
-        if not quantiles:
-            return seen.new_zeros(1, 1, 1, 1)
-        table = [self.calibrated().quantile(probability) for probability in quantiles]
-        steps = torch.stack([torch.zeros_like(table[0]), *table]).to(seen.device)
-        return steps[:, None] * self.calibrated().spread(seen)
+    def scaled(self, batch: Batch, quantiles: Sequence[float]) -> Prediction:
+        """With these quantiles, and no others."""
+        if quantiles:
+            return self.calibrated().forecast(self.network, batch, quantiles)
+        return self.network.forecast(batch)._replace(quantiles=None)
 
 
 def _with_past(panel: Panel, past: Panel) -> Panel:

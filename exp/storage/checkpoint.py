@@ -13,6 +13,7 @@ from data_provider.calendars import stored_calendar
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.panel import Panel
+from data_provider.peers import Peers
 from data_provider.reader.file_format import FileFormat, FileOptions
 from data_provider.reader.read import Data, load
 from data_provider.scaler import Scaler
@@ -22,6 +23,7 @@ from exp.config.resolve import resolve_stored
 from exp.forecast.calibration import Calibration
 from exp.forecast.predictor import Predictor
 from exp.forecast.scaling import Scaling
+from exp.forecast.stretch import Stretch
 from exp.storage.archive import Damaged, read_archive, write_archive
 from exp.storage.choice import find_checkpoint
 from exp.storage.migrations.checkpoints import migrated
@@ -45,6 +47,7 @@ class Checkpoint:
     intervals: dict[str, Any] | None
     held_out: dict[str, Any] | None  # those four, of the model that was tested before a refit
     schema: dict[str, Any]
+    neighbours: torch.Tensor | None  # of each series, if the model tells them apart
     data: dict[str, Any]  # that it was trained on
     reading: dict[str, Any]  # the `FileFormat` of that data
     history: dict[str, Any]
@@ -55,7 +58,7 @@ class Checkpoint:
     def of(
         cls, final: Predictor, tested: Predictor, data: Dataset, code: str, chosen: Iterable[str]
     ) -> Self:
-        config, device = final.network.config, final.network.device
+        config, device, peers = final.network.config, final.network.device, final.network.peers
         usage = {"code": code, "peak_memory": peak_memory(device)}
         usage |= {"precision": tested.history.precision, "processes": distributed.size()}
         return cls(
@@ -63,6 +66,7 @@ class Checkpoint:
             chosen=sorted(chosen),
             held_out=_learned(tested) if config.refit else None,
             schema=asdict(final.schema),
+            neighbours=peers and torch.tensor(peers.neighbours),
             data=data.describe(),
             reading=asdict(data.panel.format),
             history=asdict(tested.history),
@@ -133,7 +137,9 @@ class Checkpoint:
         return resolve_stored({"use_gpu": False, **given}, self.config)
 
     def predictor(self, config: Config, path: Path | None = None) -> Predictor:
-        network = Network(config, self.roles(), path)
+        scaling, neighbours = self._scaling(), self.neighbours
+        peers = None if neighbours is None else Peers.of(scaling.labels, neighbours.numpy())
+        network = Network(config, self.roles(), path, peers)
         try:
             network.model.load_state_dict(self.state_dict)
         except RuntimeError as error:
@@ -142,15 +148,17 @@ class Checkpoint:
                 "Use the model file that it was trained with, or train it again."
             ) from error
         network.model.eval()
-        return Predictor(network, self._scaling(), self._calibration(), History(**self.history))
+        return Predictor(network, scaling, self._calibration(), History(**self.history))
 
     def _scaling(self) -> Scaling:
         scaler = Scaler(*(np.atleast_2d(np.asarray(self.scaler[key])) for key in ("mean", "scale")))
         labels = pd.Index(self.series["labels"].split(BETWEEN_LABELS))
         return Scaling(labels, self.series["rows"].numpy(), scaler, self.series["ranges"].numpy())
 
-    def _calibration(self) -> Calibration | None:
-        return Calibration(**self.intervals) if self.intervals else None
+    def _calibration(self) -> Calibration | Stretch | None:
+        if not self.intervals:
+            return None
+        return (Stretch if "factors" in self.intervals else Calibration)(**self.intervals)
 
 
 def _learned(predictor: Predictor) -> dict[str, Any]:

@@ -2,29 +2,50 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from data_provider.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
-    from torch import nn
+    from data_provider.peers import Peers
+    from exp.training.network import Network
 
 MIXERS = ("HierarchicalGraphMixer", "BilinearGraphMixer")
 Graph = dict[str, dict[str, float]]  # target -> source -> weight
 
 
-def learned_graph(model: "nn.Module", columns: Sequence[str]) -> Graph:
+def learned_graph(network: "Network") -> Graph:
     """The edges that evaluation uses, averaged over the model's mixers; empty if it has none."""
-    modules: list[Any] = list(model.modules())
+    schema, modules = network.used_schema, list[Any](network.model.modules())
+    columns, peers = list(schema.channels), network.peers
+    ranks = range(peers.neighbours.shape[1] if peers else 0)
+    names = [*ranks, *schema.known, *columns] if network.probabilities else columns
     mixers = [  # by name, since a checkout's copy of the layer is another class
         module
         for module in modules
         if any(kind.__name__ in MIXERS for kind in type(module).__mro__)
-        and module.n_channel == len(columns)
+        and module.n_channel == len(names)
     ]
-    return average([_by_name(mixer, columns) for mixer in mixers])
+    graph = average([_by_name(mixer, names) for mixer in mixers])
+    graph = {name: graph[name] for name in schema.targets} if graph and network.probabilities else graph
+    return _by_series(graph[columns[-1]], peers) if peers and ranks else graph
+
+
+def _by_series(edges: Mapping[Any, float], peers: "Peers") -> Graph:
+    """All series share their edges, to the first of their neighbours, the second, and so on."""
+    from data_provider.series import readable  # which needs pandas
+
+    labels = readable(peers.labels).tolist()
+    return {
+        label: {
+            source if isinstance(source, str) else labels[theirs[source]]: weight
+            for source, weight in edges.items()
+            if isinstance(source, str) or theirs[source] >= 0
+        }
+        for label, theirs in zip(labels, peers.neighbours.tolist(), strict=True)
+    }
 
 
 def average(graphs: Sequence[Graph]) -> Graph:
@@ -37,11 +58,11 @@ def average(graphs: Sequence[Graph]) -> Graph:
     return dict(mean)
 
 
-def _by_name(mixer: Any, columns: Sequence[str]) -> Graph:
+def _by_name(mixer: Any, columns: Sequence[Any]) -> Graph:
     sources, weights = (tensor.tolist() for tensor in mixer.graph())
     return {
         target: {columns[source]: weight for source, weight in zip(row, row_weights, strict=True)}
-        for target, row, row_weights in zip(columns, sources, weights, strict=True)
+        for target, row, row_weights in zip(columns[-len(sources) :], sources, weights, strict=True)
         if row
     }
 

@@ -11,6 +11,7 @@ from data_provider.origins import Origins
 from data_provider.panel import Panel
 from data_provider.splits import Part
 from exp.config.options import Config
+from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
 from exp.storage.graph import Graph
@@ -20,7 +21,8 @@ from exp.training.network import Network
 
 
 def tell_data(config: Config, data: Dataset) -> None:
-    train, val, test = (len(Origins.of(data, part, *config.lengths)) for part in get_args(Part))
+    lengths = config.least_history, config.pred_len
+    train, val, test = (len(Origins.of(data, part, *lengths)) for part in get_args(Part))
     target = "" if config.features == "M" else f", target {listing(data.panel.schema.targets)}"
     log.info(f"Data: {describe(data.panel)}{target}")
     tell_notes(data_notes(data))
@@ -41,7 +43,7 @@ def describe(panel: Panel) -> str:
 def data_notes(data: Dataset) -> list[str]:
     missing = (
         f"{data.missing:,} value(s) are missing ({data.missing / data.panel.values.size:.1%}). "
-        "As inputs they repeat the last known one, and as targets they do not count"
+        "They do not count as targets"
     )
     return [*data.panel.notes, *[missing] * bool(data.missing)]
 
@@ -63,7 +65,7 @@ def tell_model(network: Network, unused: Sequence[str]) -> None:
 
 def tell_choices(config: Config, names: Collection[str]) -> None:
     """What the options that were left to the data have become."""
-    if chosen := [f"--{name} {value}" for name, value in config.to_dict().items() if name in names]:
+    if chosen := [f"--{name} {spelled(value)}" for name, value in config.to_dict().items() if name in names]:
         log.info(f"Chosen from the data: {' '.join(chosen)}")
 
 

@@ -1,4 +1,4 @@
-"""Training losses, each of a forecast and its target `[B, H, C]`."""
+"""Training losses. Those in `LOSSES` are of a forecast and its target `[B, H, C]`."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,13 @@ def without_missing(forecast: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """Both are 0 where the target is missing, so that there is no error and no gradient."""
     is_missing = target.isnan()
     return forecast.masked_fill(is_missing, 0), target.masked_fill(is_missing, 0)
+
+
+def pinball(error: Tensor, probabilities: Tensor) -> Tensor:
+    """The loss of each quantile `[..., Q]` that lies `error` below its target. It is twice the
+    usual one, and so the absolute error at the median.
+    """
+    return error.abs().addcmul(error, 2 * probabilities - 1)
 
 
 def time_and_frequency(forecast: Tensor, target: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from logging import INFO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,13 +18,15 @@ from data_provider.dataset import Dataset
 from data_provider.errors import InputError, listing
 from data_provider.log import log
 from data_provider.origins import Origins
+from data_provider.peers import Peers
 from data_provider.schema import Schema
 from data_provider.splits import Part
 from data_provider.windows import Batch, Shape, Windows
-from exp.config.options import FORECAST_TASK, OPTIONS, TRAINING, Config, DeviceOptions
+from exp.config.options import FORECAST_TASK, OPTIONS, QUANTILE, TRAINING, Config, DeviceOptions
 from exp.config.sources import ModelSource
 from exp.training import distributed
 from exp.training.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
+from exp.training.losses import LOSSES, pinball, without_missing
 from exp.training.tslib.bridge import checkout_errors, loader_options
 from exp.training.tslib.configs import ModelConfigs
 from exp.training.tslib.importer import checkout_model
@@ -34,16 +36,37 @@ from models import model_class
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
 CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then in windows
+VALIDATED, LEAST_VALIDATED = 4096, 48  # windows times targets; then windows
+
+
+INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
+
+
+class Prediction(NamedTuple):
+    """In scaled units."""
+
+    mean: Tensor  # [B, H, targets]
+    target: Tensor  # the same
+    quantiles: Tensor | None = None  # [B, H, targets, Q]
+    scale: Tensor | None = None  # [B, 1, targets]: what their loss is measured in
+
+    def stacked(self) -> Tensor:
+        """`[1 + Q, B, H, targets]`: the mean, and then any quantiles."""
+        if self.quantiles is None:
+            return self.mean[None]
+        return torch.cat([self.mean[None], self.quantiles.movedim(3, 0)])
 
 
 class Network:
     """A model on its device. docs/architecture.md lists what it may declare."""
 
-    def __init__(self, config: Config, schema: Schema, path: Path | None = None) -> None:
+    def __init__(
+        self, config: Config, schema: Schema, path: Path | None = None, peers: Peers | None = None
+    ) -> None:
         """`config` is complete. `path` is the data's file, which a checkout's model may read."""
         self.config, self.schema, self.source = config, schema, config.only(ModelSource)
         self.device = choose_device(config.only(DeviceOptions))
-        self.targets = schema.target_channels
+        self.targets, self.peers = schema.target_channels, peers
         if config.threads:
             torch.set_num_threads(config.threads)
         reset_peak_memory(self.device)
@@ -55,6 +78,8 @@ class Network:
             season=season,
             known_levels=schema.levels(schema.known),
             static_levels=schema.levels(schema.static),
+            n_series=len(peers.labels) if peers else 0,
+            n_neighbour=peers.neighbours.shape[1] if peers else 0,
             **loader_options(config.data, path if config.model_dir else None),
         )
         self.model = self._build().to(self.device)
@@ -63,8 +88,15 @@ class Network:
         self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
         self.is_streamlined = getattr(self.model, "streamlined", False)
         signature = inspect.signature(self.model.forward).parameters
-        self.takes = [name for name in ("clock", "known", "static") if name in signature]
-        if "clock" in self.takes and self.parameters and config.cycle and not schema.has_clock:
+        self.takes = [name for name in INPUTS if name in signature]
+        self.probabilities: Sequence[float] = getattr(self.model, "probabilities", ())
+        if config.gives_quantiles and not self.probabilities:
+            raise InputError(
+                f"{config.model} forecasts no quantiles of its own, so it cannot learn from --loss "
+                "Quantile. Leave that out: its quantiles then come from its held-out errors."
+            )
+        needs_clock = "clock" in self.takes and self.parameters and not self.probabilities
+        if needs_clock and config.cycle and not schema.has_clock:
             raise InputError(
                 f"--cycle {config.cycle} needs dates or a count of time to tell the phase, and the "
                 "data has neither. Add a time column, or use --cycle 0."
@@ -76,6 +108,8 @@ class Network:
             marks=None if "freq" in ignored else (config.embed, config.freq),
             season=season or 0,
             by_channel=self.is_streamlined and self.device.type == "cpu",
+            masked=bool({*self.takes} & {*INPUTS[3:]}),
+            heard=getattr(self.model, "heard", 0),
         )
         self._window_elements = 0
 
@@ -93,24 +127,33 @@ class Network:
 
     def windows(self, data: Dataset, origins: Origins | Part) -> Windows:
         if isinstance(origins, str):
-            origins = Origins.of(data, origins, *self.shape[:2])
-        return Windows.of(data, origins, self.shape, self.device)
+            origins = self.origins(data, origins)
+        return Windows.of(data, origins, self.shape, self.device, self.peers)
+
+    def origins(self, data: Dataset, part: Part) -> Origins:
+        origins = Origins.of(data, part, self.config.least_history, self.config.pred_len)
+        if part == "val" and self.probabilities:  # such a model is slow, and is validated often
+            return origins.sample(max(VALIDATED // len(self.schema.targets), LEAST_VALIDATED))
+        return origins
 
     @torch.no_grad()
     def prepare(self, data: Dataset, *, refit: bool = False) -> None:
         """Let the model fit what has a closed form: from unbroken rows, or else from windows."""
-        has_inputs = any(getattr(self.schema, name) for name in self.takes if name != "clock")
+        has_inputs = any(getattr(self.schema, n) for n in ("known", "static") if n in self.takes)
         model: Any = self.model
-        if hasattr(model, "prepare_from_windows") and (has_inputs or not data.is_plain):
+        takes_rows = callable(getattr(model, "prepare", None))
+        is_plain = takes_rows and data.is_plain and not has_inputs
+        if hasattr(model, "prepare_from_windows") and not is_plain:
             L, H = self.shape[:2]
             width = (L + H) * (len(self.schema.channels) + len(self.schema.known))
             parts = [Origins.of(data, part, L, H) for part in ("train", "val")]
             # At one rate, so that a refit weighs the newest windows as it does the others.
-            rate = max(SAMPLED_ELEMENTS // width, LEAST_SAMPLED) / sum(map(len, parts))
+            most = getattr(model, "sampled_windows", max(SAMPLED_ELEMENTS // width, LEAST_SAMPLED))
+            rate = most / sum(map(len, parts))
             samples = (self.windows(data, o.sample(max(int(rate * len(o)), 1))) for o in parts)
             batches = [w.batch(torch.arange(len(w), device=self.device)) for w in samples]
             model.prepare_from_windows(*batches, refit)
-        elif callable(getattr(model, "prepare", None)):
+        elif takes_rows:
             data = data.longest()
             takes, end = inspect.signature(model.prepare).parameters, data.borders.val
             arrays = {}
@@ -126,11 +169,15 @@ class Network:
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def forecast(self, batch: Batch, model: nn.Module | None = None) -> tuple[Tensor, Tensor]:
-        """The forecast and its target, each `[B, H, targets]`. `model` stands in."""
+    def forecast(self, batch: Batch, model: nn.Module | None = None) -> Prediction:
+        """`model` stands in for the network's own."""
         more, name = {key: getattr(batch, key) for key in self.takes}, self.source.model
         with checkout_errors(self.source):
             output = (self.model if model is None else model)(*batch[:4], **more)
+        if self.probabilities:
+            mean, quantiles, scale = output
+            target = batch.target[..., self.targets]
+            return Prediction(batch.by_row(mean), target, batch.by_row(quantiles), scale)
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{name} returned {found}; expected a tensor [B, H, C].")
@@ -143,7 +190,16 @@ class Network:
                 f"{name} forecast the shape {list(forecast.shape)}; "
                 f"expected [B, H, C] = {list(target.shape)}."
             )
-        return batch.by_row(forecast), target
+        return Prediction(batch.by_row(forecast), target)
+
+    def loss(self, prediction: Prediction, name: str, *, lacks_targets: bool) -> Tensor:
+        """The mean over all targets, of which a missing one adds nothing."""
+        forecast, target, quantiles, scale = prediction
+        if name == QUANTILE and quantiles is not None and scale is not None:
+            weight = (~target.isnan() / scale)[..., None]
+            error = (target.nan_to_num()[..., None] - quantiles) * weight
+            return pinball(error, error.new_tensor(self.probabilities)).mean()
+        return LOSSES[name](*without_missing(forecast, target) if lacks_targets else prediction[:2])
 
     def batches(
         self, windows: Windows, title: str, chosen: Tensor | None = None
@@ -167,6 +223,12 @@ class Network:
         return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
 
     @property
+    def needed_rows(self) -> int:
+        """Of a history. With fewer, the forecast suffers. A masked model is used to short ones."""
+        L, H = self.shape[:2]
+        return min(L, max(2 * self.shape.season, H)) if self.shape.masked else L
+
+    @property
     def used_schema(self) -> Schema:
         """Without the known and static inputs that the model does not take."""
         schema = self.schema if "static" in self.takes else replace(self.schema, static=())
@@ -179,7 +241,7 @@ class Network:
             idle.append("past")
         return [
             f"{self.source.model} does not use the {role} input(s) {listing(names)}"
-            + ". Ridge does" * (role != "past")
+            + ". GraphPatchTST does under --loss Quantile, and so does Ridge" * (role != "past")
             for role in idle
             if (names := getattr(self.schema, role))
         ]

@@ -9,17 +9,17 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from data_provider.errors import InputError
 from data_provider.log import log
+from data_provider.origins import Origins
 from data_provider.windows import Windows
-from exp.config.options import TrainingOptions
+from exp.config.options import FORECAST_TASK, TrainingOptions
 from exp.training import distributed
+from exp.training.augment import augmented
 from exp.training.average import Average
 from exp.training.device import random_state, set_random_state
-from exp.training.history import History
-from exp.training.losses import LOSSES, without_missing
+from exp.training.history import History, Scores
 from exp.training.network import Network, progress
 from exp.training.optimizer import Adam
 from exp.training.precision import wants_bfloat16
@@ -38,20 +38,24 @@ class Resumable(Protocol):
 
 
 @torch.no_grad()
-def validate(network: Network, windows: Windows) -> float:
-    """The MSE, in scaled units. Every target that is not missing counts alike."""
-    errors, count = 0.0, 0.0
+def validate(network: Network, windows: Windows) -> Scores:
+    """In scaled units. Every target that is not missing counts alike.
+
+    The loss is the one that is trained, except under TSlib's protocol, which validates on MSE.
+    """
+    config, lacks = network.config, windows.lacks_targets
+    is_own = config.task_name == FORECAST_TASK or config.gives_quantiles
+    sums, count = dict.fromkeys(["MSE", config.loss if is_own else "MSE"], 0.0), 0.0
     for batch in network.batches(
         windows, "Validation", distributed.shard(torch.arange(len(windows)))
     ):
-        forecast, target = network.forecast(batch)
-        share = 1.0
-        if windows.lacks_targets:
-            share = 1 - target.isnan().sum().item() / target.numel()
-            forecast, target = without_missing(forecast, target)
-        errors += F.mse_loss(forecast, target).item() * len(target)
-        count += share * len(target)
-    return distributed.total(errors, network.device) / distributed.total(count, network.device)
+        prediction = network.forecast(batch)
+        target = prediction.target
+        for name in sums:
+            sums[name] += network.loss(prediction, name, lacks_targets=lacks).item() * len(target)
+        count += (1 - target.isnan().sum().item() / target.numel() if lacks else 1) * len(target)
+    count, *totals = (distributed.total(n, network.device) for n in (count, *sums.values()))
+    return Scores(totals[0] / count, totals[-1] / count, [*sums][-1])
 
 
 class Trainer:
@@ -66,6 +70,7 @@ class Trainer:
         if windows.lacks_targets:
             shares = windows.observed(network.targets)[0]
             self.shares, self.scored = shares.float().to(network.device), self.scored[shares > 0]
+        self.chances = _chances(windows.origins, options.recency)[self.scored]
         state = distributed.from_leader(resume and resume.read())
         self.bfloat16 = (
             state["bfloat16"] if state else wants_bfloat16(network, options, self._try_step)
@@ -91,26 +96,26 @@ class Trainer:
         """Leaves the model with the weights of its best epoch."""
         options, model, history = self.options, self.network.model, self.history
         if not self.epoch and getattr(model, "starts_fitted", False):  # training has to beat that
-            history.val_mse = validate(self.network, validation)
-            log.info(f"Fitted start: validation MSE {history.val_mse:.4f}")
-        while self.epoch < options.train_epochs and not history.should_stop(options.patience):
+            history.start(scores := validate(self.network, validation))
+            log.info(f"Fitted start: {scores}")
+        while self._goes_on(options.train_epochs) and not history.should_stop(options.patience):
             train_loss = self._train_epoch()
             with self.average.applied():
-                val_mse = validate(self.network, validation)
-                if is_best := history.add(train_loss, val_mse, getattr(model, "start_margin", 0)):
+                scores = validate(self.network, validation)
+                if is_best := history.add(train_loss, scores, getattr(model, "start_margin", 0)):
                     self.best = deepcopy(model.state_dict())
             if not history.diverged:
                 self._save()
             log.info(
                 f"Epoch {self.epoch}/{options.train_epochs}: train loss {train_loss:.4f}, "
-                f"validation MSE {val_mse:.4f}{' (best)' * is_best}"
+                f"{scores}{' (best)' * is_best}"
             )
         model.load_state_dict(self.best)
         return history
 
     def refit(self, epochs: int) -> None:
         """With no rows left to validate on, the last epoch counts."""
-        while self.epoch < epochs:
+        while self._goes_on(epochs):
             if not math.isfinite(train_loss := self._train_epoch()):
                 raise InputError("the refit diverged. Lower --learning_rate, or add --no_refit.")
             with self.average.applied():
@@ -119,9 +124,28 @@ class Trainer:
             log.info(f"Refit epoch {self.epoch}/{epochs}: train loss {train_loss:.4f}")
         self.network.model.load_state_dict(self.best)
 
+    def _goes_on(self, epochs: int) -> bool:
+        if self.epoch >= epochs:
+            return False
+        if is_late := bool(self.epoch) and self._is_out_of_time():
+            log.info(f"Stopped by --time_limit, after epoch {self.epoch}.")
+        return not is_late
+
+    def _is_out_of_time(self) -> bool:
+        """All processes give the same answer."""
+        limit = self.options.time_limit
+        return limit is not None and bool(distributed.total(self.seconds >= limit, self.network.device))
+
+    @property
+    def seconds(self) -> float:
+        return self.earlier_seconds + time.perf_counter() - self.started
+
     def _train_epoch(self) -> float:
         self.model.train()
-        order = torch.randperm(len(self.scored), generator=self.shuffle)[: self.drawn]
+        if self.options.recency:
+            order = torch.multinomial(self.chances, self.drawn, True, generator=self.shuffle)
+        else:
+            order = torch.randperm(len(self.scored), generator=self.shuffle)[: self.drawn]
         batches = self.scored[order].to(self.network.device).split(self.options.batch_size)
         total = torch.zeros((), device=self.network.device)  # read once, so that a GPU never waits
         for step, batch in enumerate(progress(batches, f"Epoch {self.epoch + 1}")):
@@ -136,17 +160,20 @@ class Trainer:
             self.optimizer.step(learning_rate(self.options, self.epoch, step / len(batches)))
             self.average.update()
             total.add_(loss.detach(), alpha=len(own))
+            if self._is_out_of_time():
+                break
         distributed.share_buffers(self.network.model)
         self.epoch += 1
-        return distributed.total(total.item(), self.network.device) / self.drawn
+        return distributed.total(total.item(), self.network.device) / sum(map(len, batches[: step + 1]))
 
     def _loss(self, model: torch.nn.Module, chosen: Tensor, bfloat16: bool) -> Tensor:
         batch, device = self.windows.batch(chosen), self.network.device.type
+        if self.options.augment:
+            batch = augmented(batch, self.options.augment)
         with torch.autocast(device, torch.bfloat16) if bfloat16 else nullcontext():
-            forecast, target = self.network.forecast(batch, model)
-        if self.windows.lacks_targets:
-            forecast, target = without_missing(forecast, target)
-        return LOSSES[self.options.loss](forecast, target)
+            prediction = self.network.forecast(batch, model)
+        lacks = self.windows.lacks_targets
+        return self.network.loss(prediction, self.options.loss, lacks_targets=lacks)
 
     def _try_step(self, model: torch.nn.Module, bfloat16: bool) -> None:
         count = min(math.ceil(self.options.batch_size / distributed.size()), len(self.windows))
@@ -161,7 +188,7 @@ class Trainer:
             self.resume.write(
                 {
                     "epoch": self.epoch,
-                    "seconds": self.earlier_seconds + time.perf_counter() - self.started,
+                    "seconds": self.seconds,
                     "history": asdict(self.history),
                     "bfloat16": self.bfloat16,
                     "weights": self.network.model.state_dict(),
@@ -182,3 +209,9 @@ class Trainer:
         self.shuffle.set_state(state["shuffle"])
         set_random_state(state["random"][distributed.rank()], self.network.device)
         log.info(f"Going on after epoch {self.epoch}, where the last run of this stopped.")
+
+
+def _chances(origins: Origins, recency: float) -> Tensor:
+    """Of each window, to be drawn. A series counts as the root of its length."""
+    length = torch.from_numpy(origins.until[origins.series])
+    return (recency * torch.from_numpy(origins.rows) / length).exp() / length.sqrt()

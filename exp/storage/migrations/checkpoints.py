@@ -71,6 +71,7 @@ def _from_2(stored: Stored) -> Stored:
             "series": {"labels": "", "rows": torch.tensor([data["rows"]]), "ranges": ranges},
             "intervals": stored["intervals"] and _signed(stored["intervals"]),
             "held_out": None,
+            "neighbours": None,
             "chosen": [],
             "environment": {"code": None, "peak_memory": None} | stored["environment"],
         }

@@ -18,6 +18,9 @@ def mean_graph(row: Row) -> Graph:
 
 
 def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
+    names = [*graph, *(source for edges in graph.values() for source in edges)]
+    if not set(names) <= set(columns):  # it has known inputs or series too
+        columns = list(dict.fromkeys(names))
     place = {name: i for i, name in enumerate(columns)}
     edges = [(place[s], place[t], w) for t, row in graph.items() for s, w in row.items()]
     sources, targets, weights = map(np.array, zip(*sorted(edges, key=lambda e: e[2]), strict=True))

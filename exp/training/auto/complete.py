@@ -10,6 +10,7 @@ from data_provider.edge_list import read_edges
 from exp.config.options import FLAT, FROM_DATA, Config
 from exp.config.season import check_season
 from exp.training.auto.effort import with_effort
+from exp.training.auto.lookback import choose_patch_len
 from exp.training.auto.shape import with_shape
 
 
@@ -24,6 +25,9 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
         c_out=config.c_out or len(schema.channels),
         cycle=usual_cycle if config.cycle is None else config.cycle,
     )
+    if "patch_len" in config.auto:
+        season = config.seasons[0] if config.seasons else config.cycle or 0
+        config = replace(config, patch_len=choose_patch_len(config.pred_len, season))
     if config.auto & {"cycle", "use_norm"} and data.is_plain:
         config = with_shape(config, data)
     return replace(config, auto=frozenset())

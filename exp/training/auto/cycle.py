@@ -1,10 +1,11 @@
 """The length of the data's cycle, from the train rows."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from data_provider.calendars import Calendar
 from models.closed_form.cycle import less_pattern, phase_means
 from models.closed_form.moments import lagged_products, mean_squared_change
 
@@ -14,8 +15,8 @@ PEAKS = 4
 LEAST_HEIGHT = 8  # of a peak over its surroundings. Noise seldom reaches it.
 
 
-def find_cycle(rows: Tensor, clock: Tensor, calendar: Calendar, horizon: int) -> int:
-    """The calendar's period, or else one found in the rows, that best foretells changes; or 0."""
+def find_cycle(rows: Tensor, clock: Tensor, usual: Sequence[int], horizon: int) -> int:
+    """A `usual` period, or else one found in the rows, that best foretells changes; or 0."""
     if len(rows) < 2 * LEAST_REPEATS:
         return 0
     lags = min(horizon, len(rows) // (2 * FOLDS)) + 1
@@ -23,7 +24,7 @@ def find_cycle(rows: Tensor, clock: Tensor, calendar: Calendar, horizon: int) ->
     changes = rows.diff(dim=0)
     changes = changes - changes.mean(0)
     found = sorted(_spectral_peaks(changes) + _echo(changes))
-    for length in dict.fromkeys([*calendar.cycles(), *found]):
+    for length in dict.fromkeys([*usual, *found]):
         if 1 < length <= len(rows) // LEAST_REPEATS:
             error = _error(rows, clock, length, lags)
             if error < (1 - LEAST_GAIN) * least:

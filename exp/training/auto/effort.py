@@ -11,19 +11,28 @@ SERIES_PER_STEP = 640  # windows times channels
 BATCH_SIZES = (4, 8, 16, 32, 64)
 PASSES, LEAST_STEPS, MOST_PASSES = 2, 1000, 40
 VALIDATIONS = 6
+# The quantile form has a budget that does not grow with the data, since more steps overfit.
+QUANTILE_SERIES, QUANTILE_STEPS, QUANTILE_VALIDATIONS = 64, 1500, 10
 
 
 def with_effort(config: Config, data: Dataset) -> Config:
-    windows = len(Origins.of(data, "train", *config.lengths).with_targets(data, config.pred_len))
+    H, is_quantile = config.pred_len, config.gives_quantiles
+    windows = len(Origins.of(data, "train", config.least_history, H).with_targets(data, H))
     if "batch_size" in config.auto:
-        wanted = min(SERIES_PER_STEP / len(data.panel.columns), windows / 8)
+        channels = len(data.panel.schema.targets if is_quantile else data.panel.columns)
+        series = QUANTILE_SERIES * channels**0.25 if is_quantile else SERIES_PER_STEP
+        wanted = min(series / channels, windows / 8)
         size = min(BATCH_SIZES, key=lambda size: abs(math.log(size / wanted)))
         config = replace(config, batch_size=size)
-    passes = min(max(PASSES, LEAST_STEPS / math.ceil(windows / config.batch_size)), MOST_PASSES)
+    batches, validations = math.ceil(windows / config.batch_size), VALIDATIONS
+    passes = min(max(PASSES, LEAST_STEPS / batches), MOST_PASSES)
+    if is_quantile:
+        passes, validations = min(QUANTILE_STEPS / batches, MOST_PASSES), QUANTILE_VALIDATIONS
     if {"epoch_fraction", "train_epochs"} <= config.auto:  # or else an epoch is a whole pass
-        config = replace(config, epoch_fraction=min(1.0, round(passes / VALIDATIONS, 2)))
+        fraction = round(passes / validations, 5 if is_quantile else 2)
+        config = replace(config, epoch_fraction=min(1.0, fraction))
     if "train_epochs" in config.auto:
-        config = replace(config, train_epochs=min(round(passes / config.epoch_fraction), 1000))
+        config = replace(config, train_epochs=min(max(round(passes / config.epoch_fraction), 1), 1000))
     if "patience" in config.auto:
-        config = replace(config, patience=max(3, config.train_epochs // 2))
+        config = replace(config, patience=max(3, config.train_epochs // (3 if is_quantile else 2)))
     return config

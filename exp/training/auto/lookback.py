@@ -1,10 +1,13 @@
 """How far back a model looks, from the seasons, the horizon and the series' lengths."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from data_provider.panel import Panel
 
-USUAL, LONGEST = 96, 512  # rows
+USUAL, LONGEST, LONGEST_MASKED = 96, 512, 1100  # rows
+MOST_PATCHES_AHEAD = 8
 SEASONS = 4  # of the shortest, where there is room
 
 
@@ -33,3 +36,16 @@ def choose_lookback(panel: Panel, horizon: int, cycle: int | None) -> int:
     longer = [n + season for n in seasons(panel) if 4 * n <= rows and n + season <= LONGEST]
     wanted = min(max(SEASONS * season, 2 * horizon, *longer), LONGEST, rows // 2)
     return max(wanted, season) if longer[1:] else max(wanted // season, 1) * season
+
+
+def choose_long_lookback(panel: Panel, horizon: int, seasons: Sequence[int]) -> int:
+    """For a model that is told what a window lacks: several of each season, or a whole series."""
+    main, *longer = [n for n in seasons if n < LONGEST_MASKED] or [1]
+    wanted = max(USUAL, 12 * main, 4 * horizon, *(4 * (n + horizon) for n in longer))
+    return max(min(wanted, max(LONGEST_MASKED, horizon), typical_length(panel)), 2)
+
+
+def choose_patch_len(horizon: int, season: int) -> int:
+    """A season, unless that is far longer than the horizon. A long horizon has several to a patch."""
+    length = season if 4 <= season <= max(2 * horizon, 24) else min(max(horizon, 4), 48)
+    return length * -(-horizon // (MOST_PATCHES_AHEAD * length))

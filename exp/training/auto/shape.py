@@ -30,7 +30,7 @@ def with_shape(config: Config, data: Dataset) -> Config:
     if (clock := data.clock()) is not None:
         steps, length = torch.from_numpy(clock[known]), config.cycle
         if "cycle" in config.auto and data.calendar:
-            length = find_cycle(rows[:T], steps[:T], data.calendar, config.pred_len)
+            length = find_cycle(rows[:T], steps[:T], data.calendar.cycles(), config.pred_len)
         if length:
             rest = less_pattern(rows, steps, phase_means(rows[:T], steps[:T], length))
             # A table from few repeats is noisy, and the window alone may tell the cycle better.

@@ -1,0 +1,28 @@
+"""What a model of several series knows each one by: its number, and the series that it listens to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from data_provider.calendars import Integers
+
+
+@dataclass(frozen=True)
+class Peers:
+    labels: pd.Index  # [S]
+    numbers: Integers  # [S]: from 1 on. 0 stands for any series that training never saw.
+    neighbours: Integers  # [S, K]: places in `labels`, the most telling first; -1 for none
+
+    @classmethod
+    def of(cls, labels: pd.Index, neighbours: Integers) -> Self:
+        """Numbered in the order of their ids, so that a fit does not depend on the file's."""
+        return cls(labels, labels.argsort().argsort() + 1, neighbours)
+
+    def among(self, labels: pd.Index) -> Self:
+        """For another panel, which may lack some of these series and have others."""
+        own, theirs = self.labels.get_indexer(labels), labels.get_indexer(self.labels)
+        neighbours = np.append(theirs, -1)[self.neighbours][own]
+        neighbours[own < 0] = -1
+        return type(self)(labels, np.append(self.numbers, 0)[own], neighbours)

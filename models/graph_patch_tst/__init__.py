@@ -1,0 +1,1 @@
+"""The two forms of GraphPatchTST, and the mixers that both build."""
