@@ -104,7 +104,7 @@ def operations(flags: Sequence[str]) -> int:
     exp = experiment(config, read_panel(config.only(DataOptions), config.only(FileOptions)))
     train, validation = exp.network.windows(exp.data, "train"), exp.network.windows(exp.data, "val")
     with FlopCounterMode(display=False) as counter:
-        forecast, _ = exp.network.forecast(validation.batch(torch.arange(2)))
+        forecast = exp.network.forecast(validation.batch(torch.arange(2))).mean
         forward = counter.get_total_flops()
         forecast.sum().backward()
     return (len(train) * counter.get_total_flops() + len(validation) * forward) // 2

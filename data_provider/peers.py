@@ -1,4 +1,4 @@
-"""What a model of several series knows each one by: its number, and the series that it listens to."""
+"""What a model knows each of several series by: its number, and the series that it listens to."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -20,12 +20,12 @@ class Columns(nn.Module):
     def __init__(self, levels: Sequence[int], width: int) -> None:
         super().__init__()
         counts = torch.tensor(levels, dtype=torch.long)
-        self.words = [i for i, count in enumerate(levels) if count]
+        self.words = nn.Buffer(counts.nonzero()[:, 0], persistent=False)
         self.is_text = nn.Buffer(counts > 0, persistent=False)
         sizes = counts[self.words] + 1  # the last is for any that training never saw
         self.first = nn.Buffer(sizes.cumsum(0) - sizes, persistent=False)
         self.last = nn.Buffer(sizes - 1, persistent=False)
-        self.table = nn.Parameter(torch.zeros(int(sizes.sum()), width), bool(self.words))
+        self.table = nn.Parameter(torch.zeros(int(sizes.sum()), width), any(levels))
         self.mean, self.floor = (nn.Buffer(torch.zeros(len(levels))) for _ in range(2))
         self.std, self.spread = (nn.Buffer(torch.ones(len(levels))) for _ in range(2))
 
@@ -54,15 +54,16 @@ class Columns(nn.Module):
 
     def embedded(self, columns: Tensor) -> Tensor | float:
         """`[..., width]`: the sum over the texts."""
-        if not self.words:
+        if not len(self.words):
             return 0.0
-        codes = columns[..., self.words]
+        codes = columns.index_select(-1, self.words)
         codes = codes.where(~codes.isnan(), self.last).long().minimum(self.last).clamp(min=0)
         return F.embedding(codes + self.first, self.table).sum(-2)
 
     def _numbers(self, columns: Tensor) -> Tensor:
         x = torch.where(self.is_text, (columns > 0).float(), columns)
-        return x.maximum(self.floor).log().where(self.floor > 0, x)
+        is_logged = self.floor > 0
+        return x.maximum(self.floor).where(is_logged, 1).log().where(is_logged, x)
 
 
 def _rms(x: Tensor) -> Tensor:

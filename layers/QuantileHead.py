@@ -33,11 +33,10 @@ class QuantileHead(nn.Module):
         self.doubt = nn.Parameter(torch.zeros(()))  # in the weights that the window's errors give
         scores = _scores(PROBABILITIES)
         start = 1.3 * scores * (1 + 0.06 * scores.square())  # a bell with heavier tails
+        self.start = nn.Buffer(start, persistent=False)
         self.gaps = nn.Buffer(start.diff().log(), persistent=False)
         below = (torch.arange(Q - 1)[:, None] < torch.arange(Q)).float()
         self.from_median = nn.Buffer(below - below[:, Q // 2, None], persistent=False)
-        slices = [(i + 0.5) / SLICES for i in range(SLICES)]
-        self.to_mean = nn.Buffer(interpolation(PROBABILITIES, slices).mean(1), persistent=False)
 
     def forward(
         self, steps: Tensor, shift: Tensor, strays: Tensor, logits: Tensor, noise: Tensor
@@ -54,8 +53,10 @@ class QuantileHead(nn.Module):
             reach = reach @ self.from_median
         return (logits.softmax(-1) * strays).sum(-1, keepdim=True) + noise * (shift + own + reach)
 
-    def mean(self, quantiles: Tensor) -> Tensor:
-        return (quantiles * self.to_mean).sum(-1)
+
+def to_mean(probabilities: Sequence[float]) -> Tensor:
+    """`[Q]`: the weights that take these quantiles to their distribution's mean."""
+    return interpolation(probabilities, [(i + 0.5) / SLICES for i in range(SLICES)]).mean(1)
 
 
 def interpolation(known: Sequence[float], wanted: Sequence[float]) -> Tensor:

@@ -17,13 +17,13 @@ PROBES = 40  # past steps at which the rules are tried
 SHARPNESS = 6.0  # a rule's weight is its error to the power of minus this
 FAR = 4.0  # usual changes, by which a spike stands out from the values around it
 PRIOR_STEPS = 2  # that the usual change in training counts for, beside a window's own changes
-TINY = 1e-30
+TINY = 1e-30  # never added to a number, since the ONNX exporter would take it for 0
 
 
 class Rules(NamedTuple):
     """Of R series, in the units of their windows."""
 
-    forecasts: Tensor  # [rules, H, R]
+    strays: Tensor  # [rules, H, R]: from the blend to each rule's forecast
     logits: Tensor  # [rules, H, R]: the weights of the blend
     errors: Tensor  # [2, rules, R]: overall and lately
     blend: Tensor  # [H, R]
@@ -58,7 +58,7 @@ class SimpleRules(nn.Module):
         self.n_range = sum(n > 1 for n in self.repeats)
         self.n_rule = 4 * (2 + len(profiles) + bool(profiles))
 
-        # The probes lie closer together towards the end, and each is forecast from its own distance.
+        # The probes lie closer together towards the end. Each is forecast from its own distance.
         count = min(PROBES, W)
         number = torch.arange(count)
         age = number + ((W - count) * (number / max(count - 1, 1)) ** 2).long()
@@ -82,8 +82,10 @@ class SimpleRules(nn.Module):
         profiles, known, ranges = self._profiles(x, seen, change)
         counts = known[:, :W] * seen[-W:]
         missed = (x[-W:] - profiles[:, :W]) * counts  # [profiles, W, R]
-        levels = (self.memory @ missed) / (self.memory @ counts + TINY)
-        levels = F.pad(levels.unflatten(1, (3, -1)), (0, 0, 0, 0, 1, 0))  # [profiles, 4, probes+1, R]
+        levels = (self.memory @ missed) / (self.memory @ counts).clamp(min=TINY)
+        levels = F.pad(
+            levels.unflatten(1, (3, -1)), (0, 0, 0, 0, 1, 0)
+        )  # [profiles, 4, probes+1, R]
 
         missed, counts = (each.index_select(1, self.probes)[:, None] for each in (missed, counts))
         sizes = (missed - levels[:, :, :-1]).abs()
@@ -103,8 +105,9 @@ class SimpleRules(nn.Module):
             trusted = weights / (1 + ((forecasts - blend) / (FAR * noise)).square())
             trusted = trusted / trusted.sum(0)
             blend = (trusted * forecasts).sum(0)
-        noise = noise + (trusted * (forecasts - blend).abs()).sum(0)
-        return Rules(forecasts, (trusted + TINY).log(), errors, blend, noise, ranges, change, x)
+        strays = forecasts - blend
+        noise = noise + (trusted * strays.abs()).sum(0)
+        return Rules(strays, trusted.clamp(min=TINY).log(), errors, blend, noise, ranges, change, x)
 
     def usual_change(self, x: Tensor, seen: Tensor, usual: Tensor) -> Tensor:
         """`[R]`: the mean change over the shortest season, with a cap on the largest."""
@@ -118,7 +121,7 @@ class SimpleRules(nn.Module):
         return (x[self.lag :] - x[: -self.lag]) * counts, counts
 
     def _without_spikes(self, x: Tensor, change: Tensor) -> Tensor:
-        """Each value is kept near those a step and a season away. The last may start a new level."""
+        """Keeps each value near those a step and a season away. The last may start a level."""
         s = self.lag
         before, after = torch.cat([x[:1], x[:-1]]), torch.cat([x[1:], x[-1:]])
         earlier, later = torch.cat([before[:s], x[:-s]]), torch.cat([x[s:], after[-s:]])
@@ -137,7 +140,9 @@ class SimpleRules(nn.Module):
         profiles, ranges = [mean.expand_as(line), line], [line[None, W:][:0]]
         known = [torch.ones_like(line)] * 2
         values, counts = (
-            F.pad(each, (0, 0, 1, 0)).index_select(0, self.rows).view(sum(self.repeats), *line.shape)
+            F.pad(each, (0, 0, 1, 0))
+            .index_select(0, self.rows)
+            .view(sum(self.repeats), *line.shape)
             for each in (x * seen, seen)
         )
         for place, n in enumerate(self.repeats):

@@ -9,6 +9,8 @@ from layers.WindowForecaster import WindowForecaster
 
 
 class Model(WindowForecaster):
+    replayable = True
+
     def __init__(self, configs: Any) -> None:
         super().__init__()
         self.along_time, self.across_channels = (

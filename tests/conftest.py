@@ -14,6 +14,7 @@ from hypothesis import settings
 
 import models
 from exp.cli.main import main
+from exp.training.auto import effort
 from graphmixer import Forecaster
 
 ROOT = Path(__file__).parents[1]
@@ -58,6 +59,12 @@ def workspace(tmp_path, monkeypatch):
     yield
     if torch.are_deterministic_algorithms_enabled():
         torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """The forecast task's default model, with a tenth of its training."""
+    monkeypatch.setattr(effort, "QUANTILE_STEPS", effort.QUANTILE_STEPS // 10)
 
 
 @pytest.fixture
@@ -233,3 +240,14 @@ def forecaster():
     """Ridge for two weeks of `shops`, unless told otherwise."""
     usual = {"model": "Ridge", "pred_len": 14, "id_column": "shop", "target": "sales"}
     return lambda **options: Forecaster(**usual | options)
+
+
+@pytest.fixture
+def following():
+    """Daily sales of four shops that wander, and of four that repeat them five days later."""
+    random, days = np.random.RandomState(0), pd.date_range("2022-01-03", periods=400)
+    leaders = pd.DataFrame(random.randn(405, 4)).ewm(alpha=0.2).mean().to_numpy()
+    sales = 100 + 30 * np.hstack([leaders[5:], leaders[:-5]]) + random.randn(400, 8)
+    names = [f"{role}{number}" for role in ("leader", "follower") for number in range(4)]
+    table = pd.DataFrame(sales, days.rename("day"), pd.Index(names, name="shop"))
+    return table.unstack().rename("sales").reset_index()

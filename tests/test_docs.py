@@ -85,7 +85,7 @@ def commands(text):
 
 
 @pytest.fixture
-def follow(root, cli):
+def follow(root, cli, brief):
     """Run a page's blocks in order, check its text blocks, and give its Python names."""
 
     def run(name):
@@ -137,7 +137,7 @@ def readme_commands(root, word):
     return [words for words in commands((root / "README.md").read_text()) if word in words]
 
 
-def test_the_readme_runs_on_your_own_file(root, cli, frame):
+def test_the_readme_runs_on_your_own_file(root, cli, frame, brief):
     frame[:300].to_csv("my.csv", index=False)
     assert [cli(*words).status for words in readme_commands(root, "my.csv")] == [0, 0, 0]
     exec("\n".join(blocks(root / "README.md", "python")), names := {})

@@ -256,7 +256,9 @@ class TrainingOptions:
         3, "Stop after this many epochs with no better validation loss.", COUNT, auto=True
     )
     time_limit: float | None = TRAINING(
-        None, "Seconds of training, at most, a refit included. The best epoch so far is kept.", POSITIVE
+        None,
+        "Seconds of training, at most, a refit included. The best epoch so far is kept.",
+        POSITIVE,
     )
     recency: float = TRAINING(
         0.0, "Draw a series' newest windows e to this power times as often as its oldest.", RECENCY

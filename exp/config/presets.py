@@ -24,7 +24,9 @@ def usual_value(option: Option) -> str:
         words = f"{usual} for {Config.model}" if usual == own else ""
         words = words or f"{usual} for {Config.model}, or {own} in the forecast task"
         is_shared = name not in declared_options()[Config.model]
-        return f"{words}, else {default}" if is_shared else words.replace(f" for {Config.model}", "")
+        return (
+            f"{words}, else {default}" if is_shared else words.replace(f" for {Config.model}", "")
+        )
     if option.name in FORECAST_DEFAULTS.keys() - {"task_name"}:
         return f"{FORECAST_DEFAULTS[option.name]} in the forecast task, else {option.default}"
     return str(option.default)

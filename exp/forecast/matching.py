@@ -69,7 +69,9 @@ def lacks(recent: Panel, is_empty: np.ndarray, needed: int, L: int) -> list[str]
         whose = name_some(series.labels[is_short]) if recent.schema.ids else recent.name
         notes.append(f"the model looks back {L:,} rows, and made do with fewer for {whose}")
     if count := (missing & ~series.spread(is_empty)).sum():
-        notes.append(f"the model makes do without {count:,} missing value(s) in the last {L:,} rows")
+        notes.append(
+            f"the model makes do without {count:,} missing value(s) in the last {L:,} rows"
+        )
     is_stale = series.reduce(np.logical_and, missing) & ~is_empty
     is_target = np.arange(len(recent.columns)) >= len(recent.schema.past)
     for chosen, note in (

@@ -95,7 +95,8 @@ class Predictor:
         data = Dataset(on_the_clock(inputs, self.schema), np.stack([rows, rows, rows + H]), scaler)
         origins = Origins(np.arange(len(rows)), rows, rows, rows + H)
         low, high = np.fmin(seen[0], earlier[0]), np.fmax(seen[1], earlier[1])
-        high[(ends < self.network.needed_rows)[:, None] & (high != 0)] = np.inf  # a few equal values may be chance
+        is_short = ends < self.network.needed_rows  # then its equal values may be chance
+        high[is_short[:, None] & (high != 0)] = np.inf
         values = self.forecast(data, origins, np.stack([low, high]), quantiles)
         values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
             np.nan
@@ -134,7 +135,7 @@ class Predictor:
 
     def scaled(self, batch: Batch, quantiles: Sequence[float]) -> Prediction:
         """With these quantiles, and no others."""
-        if quantiles:
+        if quantiles or isinstance(self.calibration, Stretch):
             return self.calibrated().forecast(self.network, batch, quantiles)
         return self.network.forecast(batch)._replace(quantiles=None)
 

@@ -1,4 +1,8 @@
-"""The calibration of a model's own quantiles: how far to stretch each away from the median."""
+"""The calibration of a model's own quantiles, on rows that it has not learned.
+
+They are first drawn towards the simple rules' quantiles, as far as those rows leave the network in
+doubt. Then each is stretched away from the median.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +25,9 @@ from layers.QuantileHead import interpolation
 FACTORS = torch.logspace(-1, 2, 37, base=2)  # that are tried
 MOST_ERRORS, LEAST_WINDOWS = 1 << 17, 64
 # A few horizons are calm or wild by chance. What they say counts half at this many.
-HORIZONS_FOR_TRUST = 4
+HORIZONS_FOR_STRETCH = 4
+HORIZONS_FOR_TRUST = 100  # of train rows, from which the network has half the say at least
+ERRORS_A_HORIZON = 2  # that are independent, as evidence for a trust
 
 
 @dataclass(frozen=True)
@@ -29,16 +35,20 @@ class Stretch:
     """Plain data, since a checkpoint stores it."""
 
     probabilities: Sequence[float]
+    trust: Tensor  # [targets, 1]: from 0, the rules alone, to 1, the network
     factors: Tensor  # [targets, Q]
     errors: int  # behind a factor, in the channel that has the fewest
 
     def forecast(self, network: Network, batch: Batch, wanted: Sequence[float]) -> Prediction:
         raw = network.forecast(batch)
-        assert raw.quantiles is not None
-        median, reach = _around_median(raw.quantiles)
-        quantiles = median + reach * self.factors.to(median.device)
-        between = interpolation(self.probabilities, wanted).to(median.device)
-        return raw._replace(quantiles=quantiles.sort().values @ between)
+        assert raw.quantiles is not None and raw.plain is not None
+        quantiles = raw.plain.lerp(raw.quantiles, self.trust.to(network.device))
+        raw, (median, reach) = Prediction(network.mean(quantiles), raw.target), _parts(quantiles)
+        if not wanted:
+            return raw
+        quantiles = (median + reach * self.factors.to(network.device)).sort().values
+        between = interpolation(self.probabilities, wanted).to(network.device)
+        return raw._replace(quantiles=quantiles @ between)
 
     def rescaled(self, ratio: NDArray[np.float64]) -> Self:
         return self
@@ -53,34 +63,49 @@ class Stretch:
 
 @torch.no_grad()
 def fit_stretch(network: Network, data: Dataset, until: Integers) -> Stretch:
-    """The factors with the least quantile loss on the rows between the train rows and `until`.
+    """By the quantile loss on the rows between the train rows and `until`."""
+    rows, levels = int((until - data.cutoffs[0]).sum()), network.levels.cpu()
+    own, plain, counts = _held_out(network, data, until)
+    horizons = rows / network.shape.pred_len
 
-    Both ends of an interval share one, since a held-out stretch leans to one side by chance.
-    """
-    H, T, since = network.shape.pred_len, len(network.schema.targets), data.cutoffs[0]
-    most = max(MOST_ERRORS // (H * T), LEAST_WINDOWS)
-    origins = Origins.covering(data, since, until, network.config.least_history, H, most)
-    levels = torch.tensor(network.probabilities, device=network.device)
-    losses, counts = torch.zeros(len(FACTORS), T, len(levels)), torch.zeros(T)
-    with network.same_random_numbers_after():
-        for batch in network.batches(network.windows(data, origins), "Calibration"):
-            raw = network.forecast(batch)
-            assert raw.quantiles is not None and raw.scale is not None
-            median, reach = _around_median(raw.quantiles)
-            weight = (~raw.target.isnan() / raw.scale)[..., None]
-            error, reach = (raw.target[..., None] - median).nan_to_num() * weight, reach * weight
-            for loss, factor in zip(losses, FACTORS.tolist(), strict=True):
-                loss += pinball(error - factor * reach, levels).sum((0, 1)).cpu()
-            counts += (~raw.target.isnan()).sum((0, 1)).cpu()
+    # The mean of the trusts, each weighted by its likelihood under Laplace errors.
+    learned = float(data.cutoffs[0].sum() / network.shape.pred_len)
+    trusts = torch.linspace(learned / (learned + HORIZONS_FOR_TRUST), 1, 11)
+    losses = torch.stack([pinball(plain.lerp(own, t), levels).sum((0, 2)) for t in trusts])
+    evidence = -ERRORS_A_HORIZON * horizons * (losses + 1e-9).log()
+    trust = (trusts @ evidence.softmax(0))[:, None]
+
+    # Both ends of an interval share a factor, since a few horizons lean to one side by chance.
+    middle, reach = _parts(plain.lerp(own, trust))
+    losses = torch.stack([pinball(middle + f * reach, levels).sum(0) for f in FACTORS])
     losses = losses + losses.flip(2)
     losses += 1e-6 * (losses.mean() + 1e-9) * FACTORS.log().abs()[:, None, None]  # ties go to 1
-    horizons = float((until - since).sum() / H)
-    factors = FACTORS[losses.argmin(0)] ** (horizons / (horizons + HORIZONS_FOR_TRUST))
+    factors = FACTORS[losses.argmin(0)] ** (horizons / (horizons + HORIZONS_FOR_STRETCH))
     # Overlapping windows forecast each row many times.
-    errors = min(int(counts.min()), int((until - since).sum()))
-    return Stretch(list(network.probabilities), factors, errors)
+    return Stretch(list(network.probabilities), trust, factors, min(int(counts.min()), rows))
 
 
-def _around_median(quantiles: Tensor) -> tuple[Tensor, Tensor]:
+def _held_out(network: Network, data: Dataset, until: Integers) -> tuple[Tensor, Tensor, Tensor]:
+    """The scaled errors `[cases, targets, Q]` of the network and of the rules; and their number.
+
+    That of a missing value is 0.
+    """
+    H, T = network.shape.pred_len, len(network.schema.targets)
+    most, least = max(MOST_ERRORS // (H * T), LEAST_WINDOWS), network.config.least_history
+    origins = Origins.covering(data, data.cutoffs[0], until, least, H, most)
+    errors = []
+    with network.same_random_numbers_after():
+        for batch in network.batches(network.windows(data, origins), "Calibration"):
+            _, target, quantiles, plain, scale = network.forecast(batch)
+            assert quantiles is not None and plain is not None and scale is not None
+            both = (target[..., None] - torch.stack([quantiles, plain])) / scale[..., None]
+            errors.append(both.flatten(1, 2).cpu())
+    own, plain = torch.cat(errors, dim=1)
+    counts = (~own[..., 0].isnan()).sum(0)
+    return own.nan_to_num_(), plain.nan_to_num_(), counts
+
+
+def _parts(quantiles: Tensor) -> tuple[Tensor, Tensor]:
+    """The median, and how far each lies from it."""
     median = quantiles[..., quantiles.shape[-1] // 2, None]
     return median, quantiles - median

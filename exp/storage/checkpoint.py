@@ -66,7 +66,7 @@ class Checkpoint:
             chosen=sorted(chosen),
             held_out=_learned(tested) if config.refit else None,
             schema=asdict(final.schema),
-            neighbours=peers and torch.tensor(peers.neighbours),
+            neighbours=torch.tensor(peers.neighbours) if peers else None,
             data=data.describe(),
             reading=asdict(data.panel.format),
             history=asdict(tested.history),

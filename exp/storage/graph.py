@@ -29,7 +29,9 @@ def learned_graph(network: "Network") -> Graph:
         and module.n_channel == len(names)
     ]
     graph = average([_by_name(mixer, names) for mixer in mixers])
-    graph = {name: graph[name] for name in schema.targets} if graph and network.probabilities else graph
+    graph = (
+        {name: graph[name] for name in schema.targets} if graph and network.probabilities else graph
+    )
     return _by_series(graph[columns[-1]], peers) if peers and ranks else graph
 
 

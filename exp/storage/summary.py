@@ -65,7 +65,9 @@ def tell_model(network: Network, unused: Sequence[str]) -> None:
 
 def tell_choices(config: Config, names: Collection[str]) -> None:
     """What the options that were left to the data have become."""
-    if chosen := [f"--{name} {spelled(value)}" for name, value in config.to_dict().items() if name in names]:
+    if chosen := [
+        f"--{name} {spelled(value)}" for name, value in config.to_dict().items() if name in names
+    ]:
         log.info(f"Chosen from the data: {' '.join(chosen)}")
 
 

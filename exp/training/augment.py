@@ -11,11 +11,11 @@ def augmented(batch: Batch, share: float) -> Batch:
     A change of level, size or trend lasts into the target. A spike or a gap is the window's alone.
     """
     x, observed = batch.x_enc, batch.observed
-    (B, L, C), H, device = x.shape, batch.target.shape[1], x.device
+    (B, L), H, device = x.shape[:2], batch.target.shape[1], x.device
     ahead = torch.arange(-L, H, device=device)[:, None]
     chances, places, sizes = torch.rand(3, 6, B, 1, 1, device=device)
     is_chosen = chances < share / 4
-    ages = (2 * L ** places).clamp(max=L).floor()  # recent ones more often
+    ages = (2 * L**places).clamp(max=L).floor()  # recent ones more often
     sizes, spread = 2 * sizes - 1, (x - x.mean(1, keepdim=True)).abs().mean(1, keepdim=True)
 
     rows = torch.cat([x, batch.target], dim=1)

@@ -51,6 +51,6 @@ class History:
         return is_best
 
     def should_stop(self, patience: int) -> bool:
-        """Epochs are held against each other. A network that is still behind its start may learn."""
+        """Only epochs are compared, since a network that is behind its start may still learn."""
         curve = self.loss_curve
         return self.diverged or (bool(curve) and min(curve[-patience:]) > min(curve))

@@ -31,6 +31,7 @@ from exp.training.tslib.bridge import checkout_errors, loader_options
 from exp.training.tslib.configs import ModelConfigs
 from exp.training.tslib.importer import checkout_model
 from layers.ChannelGraph import ChannelGraph
+from layers.QuantileHead import to_mean
 from models import model_class
 
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
@@ -48,6 +49,7 @@ class Prediction(NamedTuple):
     mean: Tensor  # [B, H, targets]
     target: Tensor  # the same
     quantiles: Tensor | None = None  # [B, H, targets, Q]
+    plain: Tensor | None = None  # the same: what the model falls back on, and has not learned
     scale: Tensor | None = None  # [B, 1, targets]: what their loss is measured in
 
     def stacked(self) -> Tensor:
@@ -90,7 +92,10 @@ class Network:
         signature = inspect.signature(self.model.forward).parameters
         self.takes = [name for name in INPUTS if name in signature]
         self.probabilities: Sequence[float] = getattr(self.model, "probabilities", ())
-        if config.gives_quantiles and not self.probabilities:
+        self.levels = torch.tensor(self.probabilities, device=self.device)
+        if self.probabilities:
+            self._to_mean = to_mean(self.probabilities).to(self.device)
+        elif config.gives_quantiles:
             raise InputError(
                 f"{config.model} forecasts no quantiles of its own, so it cannot learn from --loss "
                 "Quantile. Leave that out: its quantiles then come from its held-out errors."
@@ -175,9 +180,9 @@ class Network:
         with checkout_errors(self.source):
             output = (self.model if model is None else model)(*batch[:4], **more)
         if self.probabilities:
-            mean, quantiles, scale = output
+            quantiles, plain = map(batch.by_row, output[:2])
             target = batch.target[..., self.targets]
-            return Prediction(batch.by_row(mean), target, batch.by_row(quantiles), scale)
+            return Prediction(self.mean(quantiles), target, quantiles, plain, output[2])
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{name} returned {found}; expected a tensor [B, H, C].")
@@ -192,13 +197,16 @@ class Network:
             )
         return Prediction(batch.by_row(forecast), target)
 
+    def mean(self, quantiles: Tensor) -> Tensor:
+        return (quantiles * self._to_mean).sum(-1)
+
     def loss(self, prediction: Prediction, name: str, *, lacks_targets: bool) -> Tensor:
         """The mean over all targets, of which a missing one adds nothing."""
-        forecast, target, quantiles, scale = prediction
+        forecast, target, quantiles, _, scale = prediction
         if name == QUANTILE and quantiles is not None and scale is not None:
             weight = (~target.isnan() / scale)[..., None]
             error = (target.nan_to_num()[..., None] - quantiles) * weight
-            return pinball(error, error.new_tensor(self.probabilities)).mean()
+            return pinball(error, self.levels).mean()
         return LOSSES[name](*without_missing(forecast, target) if lacks_targets else prediction[:2])
 
     def batches(

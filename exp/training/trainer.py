@@ -23,6 +23,7 @@ from exp.training.history import History, Scores
 from exp.training.network import Network, progress
 from exp.training.optimizer import Adam
 from exp.training.precision import wants_bfloat16
+from exp.training.replay import Backward, replayed
 from exp.training.schedules import learning_rate
 from exp.training.tslib.bridge import checkout_errors
 
@@ -98,8 +99,9 @@ class Trainer:
         if not self.epoch and getattr(model, "starts_fitted", False):  # training has to beat that
             history.start(scores := validate(self.network, validation))
             log.info(f"Fitted start: {scores}")
+        backward = replayed(self._backward, self.network, options.batch_size)
         while self._goes_on(options.train_epochs) and not history.should_stop(options.patience):
-            train_loss = self._train_epoch()
+            train_loss = self._train_epoch(backward)
             with self.average.applied():
                 scores = validate(self.network, validation)
                 if is_best := history.add(train_loss, scores, getattr(model, "start_margin", 0)):
@@ -115,8 +117,9 @@ class Trainer:
 
     def refit(self, epochs: int) -> None:
         """With no rows left to validate on, the last epoch counts."""
+        backward = replayed(self._backward, self.network, self.options.batch_size)
         while self._goes_on(epochs):
-            if not math.isfinite(train_loss := self._train_epoch()):
+            if not math.isfinite(train_loss := self._train_epoch(backward)):
                 raise InputError("the refit diverged. Lower --learning_rate, or add --no_refit.")
             with self.average.applied():
                 self.best = deepcopy(self.network.model.state_dict())
@@ -134,13 +137,15 @@ class Trainer:
     def _is_out_of_time(self) -> bool:
         """All processes give the same answer."""
         limit = self.options.time_limit
-        return limit is not None and bool(distributed.total(self.seconds >= limit, self.network.device))
+        return limit is not None and bool(
+            distributed.total(self.seconds >= limit, self.network.device)
+        )
 
     @property
     def seconds(self) -> float:
         return self.earlier_seconds + time.perf_counter() - self.started
 
-    def _train_epoch(self) -> float:
+    def _train_epoch(self, backward: Backward) -> float:
         self.model.train()
         if self.options.recency:
             order = torch.multinomial(self.chances, self.drawn, True, generator=self.shuffle)
@@ -149,22 +154,27 @@ class Trainer:
         batches = self.scored[order].to(self.network.device).split(self.options.batch_size)
         total = torch.zeros((), device=self.network.device)  # read once, so that a GPU never waits
         for step, batch in enumerate(progress(batches, f"Epoch {self.epoch + 1}")):
-            own = distributed.shard(batch)
-            # A process that got no window still takes the step, with no weight.
-            loss = self._loss(self.model, own if len(own) else batch[:1], self.bfloat16)
-            if self.shares is not None:  # a mean over the targets that are there
-                loss = loss / self.shares[batch].mean()
-            weight = len(own) * distributed.size() / len(batch)
-            with checkout_errors(self.network.source, in_backward=True):
-                (loss if weight == 1 else loss * weight).backward()
+            total += backward(batch)
             self.optimizer.step(learning_rate(self.options, self.epoch, step / len(batches)))
             self.average.update()
-            total.add_(loss.detach(), alpha=len(own))
             if self._is_out_of_time():
                 break
         distributed.share_buffers(self.network.model)
         self.epoch += 1
-        return distributed.total(total.item(), self.network.device) / sum(map(len, batches[: step + 1]))
+        windows = sum(map(len, batches[: step + 1]))
+        return distributed.total(total.item(), self.network.device) / windows
+
+    def _backward(self, batch: Tensor) -> Tensor:
+        """Gives the sum of the losses of this process's windows."""
+        own = distributed.shard(batch)
+        # A process that got no window still takes the step, with no weight.
+        loss = self._loss(self.model, own if len(own) else batch[:1], self.bfloat16)
+        if self.shares is not None:  # a mean over the targets that are there
+            loss = loss / self.shares[batch].mean()
+        weight = len(own) * distributed.size() / len(batch)
+        with checkout_errors(self.network.source, in_backward=True):
+            (loss if weight == 1 else loss * weight).backward()
+        return loss.detach() * len(own)
 
     def _loss(self, model: torch.nn.Module, chosen: Tensor, bfloat16: bool) -> Tensor:
         batch, device = self.windows.batch(chosen), self.network.device.type

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from layers.ChannelGraph import ChannelGraph
 from layers.Cycle import CycleTable, PhaseEmbedding
 from layers.Dropout import Dropout
-from layers.Zeroed import zeroed
 from layers.LeadPath import LeadPath
 from layers.LevelRange import LevelRange
 from layers.Normalization import window_statistics
 from layers.Patching import PatchEmbedding
 from layers.Reversion import Reversion
 from layers.TransformerLayer import TransformerLayer
+from layers.Zeroed import zeroed
 from models.closed_form.correlations import lagged_correlation, partial_correlation, start_logits
 from models.closed_form.cycle import less_pattern, phase_means
 from models.closed_form.leads import fit_leads, sample
@@ -31,7 +31,7 @@ from models.graph_patch_tst.mixers import Option, mixers
 
 class PointNetwork(nn.Module):
     ignored_options = ("label_len", "embed", "freq")
-    streamlined = True
+    streamlined = replayable = True
 
     def __init__(self, configs: Any, option: Option) -> None:
         super().__init__()

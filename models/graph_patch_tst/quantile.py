@@ -26,12 +26,13 @@ PAST_PATCHES = 12  # The rules look further back.
 MAX_LAG, MOST_BIASED_EDGES = 3, 1_000_000  # in patches; and the edges that memory allows it for
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
+CALM = 4  # times less noise than the window's usual change
 SAMPLED_SERIES = 2048  # windows times channels, for the start
 
 
 class QuantileNetwork(nn.Module):
     ignored_options = ("label_len", "embed", "freq")
-    streamlined = starts_fitted = True
+    streamlined = replayable = starts_fitted = True
     probabilities = PROBABILITIES
 
     def __init__(self, configs: Any, option: Option) -> None:
@@ -102,7 +103,7 @@ class QuantileNetwork(nn.Module):
         series: Tensor | None = None,
         neighbours: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The mean `[B, H, T]`, the quantiles `[B, H, T, Q]` and the usual change `[B, 1, T]`."""
+        """The quantiles and those of the rules, `[B, H, T, Q]`; their loss's scale `[B, 1, T]`."""
         B, T, H = x_enc.shape[0], self.n_target, self.pred_len
         with torch.autocast(x_enc.device.type, enabled=False):
             y, seen = (_by_time(rows[..., -T:].float()) for rows in (x_enc, observed))  # [L, R]
@@ -130,11 +131,21 @@ class QuantileNetwork(nn.Module):
         if self.known and known is not None:
             hidden = hidden + self.known.embedded(known[:, None, -H:])
         shift = self.linear_path(views[0].lines[: self.heard, :, 0].T).view(B, T, H, 1)
-        quantiles = self._quantiles(hidden, LINEAR_RATE * (shift + self.step_path(steps)), rules)
+        blend, noise, strays, logits = (
+            each.permute(2, 1, 0).unflatten(0, (B, T)).contiguous()  # [B, T, H, 1 or rules]
+            for each in (rules.blend[None], rules.noise[None], rules.strays, rules.logits)
+        )
         if self.lead_path and self.lead_path.is_used:
-            quantiles = quantiles + self._led(x_enc, rules)[..., None]
-        quantiles = _floored(quantiles, x_enc[..., -T:], zero[:, -T:], is_training=self.training)
-        return self.head.mean(quantiles).mT, quantiles.transpose(1, 2), rules.change.view(B, 1, T)
+            blend = blend + self._led(x_enc, rules)[..., None]
+        shift = LINEAR_RATE * (shift + self.step_path(steps)).float()
+        floor = _floor(y.amin(0).view(B, T), zero[:, -T:])[..., None, None]
+        free = blend + self.head(hidden, shift, strays, logits, noise)
+        quantiles, plain = free.maximum(floor), blend.addcmul(noise, self.head.start).maximum(floor)
+        if self.training:  # so that a quantile can rise from the floor again
+            quantiles = quantiles.lerp(free, 0.1)
+        # A window that has turned calm counts for more, or nothing would be learned from it.
+        scale = (CALM * rules.noise.mean(0) * rules.change).sqrt().minimum(rules.change)
+        return quantiles.transpose(1, 2), plain.transpose(1, 2), scale.view(B, 1, T)
 
     def _waves(self, clock: Tensor | None, B: int) -> Tensor:
         """At the start of each patch, and then at each step ahead. They are 0 without a clock."""
@@ -178,17 +189,9 @@ class QuantileNetwork(nn.Module):
         if self.known:
             parts[1] = _patches(views[1].lines, B, self.patch_len)
         if n_past:
-            recent = (rows[:, -self.heard :, :n_past] for rows in (x, observed))
-            parts[2] = patches(*recent, self.usual_change[:n_past])
+            x, observed = (rows[:, -self.heard :, :n_past] for rows in (x, observed))
+            parts[2] = patches(x, observed, self.usual_change[:n_past])
         return self.sources(*parts) + self.position
-
-    def _quantiles(self, hidden: Tensor, shift: Tensor, rules: Rules) -> Tensor:
-        """`[B, T, H, Q]`"""
-        blend, noise, strays, logits = (
-            each.permute(2, 1, 0).unflatten(0, hidden.shape[:2])
-            for each in (rules.blend[None], rules.noise[None], rules.forecasts - rules.blend, rules.logits)
-        )
-        return blend + self.head(hidden, shift.float(), strays, logits, noise)
 
     def _blends(self, x: Tensor, rules: Rules) -> Tensor:
         """`[B, C, H]`. A past input stays at its last value."""
@@ -242,13 +245,19 @@ class QuantileNetwork(nn.Module):
         x, T = batch.x_enc, self.n_target
         y, seen = (_by_time(rows[..., -T:].float()) for rows in (x, batch.observed))
         blends = self._blends(x, self.rules(y, seen, self.usual_change[-T:].repeat(len(x))))
-        return x[:, -self.heard :].mT, blends, blends.where(batch.target.mT.isnan(), batch.target.mT)
+        return (
+            x[:, -self.heard :].mT,
+            blends,
+            blends.where(batch.target.mT.isnan(), batch.target.mT),
+        )
 
 
 class SourceEmbedding(nn.Module):
     """Of the patches of channels that are heard and not forecast. Each known input has its own."""
 
-    def __init__(self, n_neighbour: int, n_known: int, n_past: int, patch_len: int, dim: int) -> None:
+    def __init__(
+        self, n_neighbour: int, n_known: int, n_past: int, patch_len: int, dim: int
+    ) -> None:
         super().__init__()
         size = 2 * patch_len
         self.known = nn.Parameter(torch.randn(n_known, size, dim) / size**0.5, bool(n_known))
@@ -256,7 +265,9 @@ class SourceEmbedding(nn.Module):
         self.channel = nn.Parameter(0.3 * torch.randn(n_neighbour + n_known + n_past, 1, dim))
         self.network = nn.Sequential(nn.GELU(), nn.Linear(dim, dim))
 
-    def forward(self, neighbours: Tensor | None, known: Tensor | None, past: Tensor | None) -> Tensor:
+    def forward(
+        self, neighbours: Tensor | None, known: Tensor | None, past: Tensor | None
+    ) -> Tensor:
         """Each `[B, channels, N, 2·P]`, to `[B, all those channels, N, D]`."""
         parts = [
             None if neighbours is None else self.other(neighbours),
@@ -277,9 +288,6 @@ def _patches(lines: Tensor, B: int, patch_len: int) -> Tensor:
     return lines.unflatten(0, (-1, patch_len)).permute(2, 0, 1, 3).flatten(2).unflatten(0, (B, -1))
 
 
-def _floored(quantiles: Tensor, x: Tensor, zero: Tensor, *, is_training: bool) -> Tensor:
+def _floor(low: Tensor, zero: Tensor) -> Tensor:
     """A window that rests on zero, as a shop's closed days do, is not forecast below it."""
-    low = x.amin(1)
-    floor = low.where((low - zero).abs() <= 1e-6 * (1 + zero.abs()), -torch.inf)[..., None, None]
-    floored = quantiles.maximum(floor)
-    return floored.lerp(quantiles, 0.1) if is_training else floored  # so that one can rise again
+    return low.where((low - zero).abs() <= 1e-6 * (1 + zero.abs()), -torch.inf)

@@ -46,7 +46,10 @@ class Views(nn.Module):
         _, _, errors, blend, noise, ranges, change, cleaned = rules
         level, spread = self._statistics(cleaned, seen, change)
         lag, first = self.lags[0], max(self.seq_len - self.past - self.lags[0], 0)
-        whole, counts = torch.cat([y[first:], blend]), F.pad(seen[first:], (0, 0, 0, len(blend)), value=1)
+        whole, counts = (
+            torch.cat([y[first:], blend]),
+            F.pad(seen[first:], (0, 0, 0, len(blend)), value=1),
+        )
         changes = (whole[lag:] - whole[:-lag]) * counts[lag:] * counts[:-lag] / change
         lines = [
             self._patched(squashed((whole - level) / spread) * counts),
@@ -60,7 +63,7 @@ class Views(nn.Module):
             _order((blend - zero) / spread),
             _order((cleaned.amax(0) - blend) / spread),
         ]
-        strays = squashed((rules.forecasts - blend) / noise)
+        strays = squashed(rules.strays / noise)
         steps = torch.cat([strays, (ranges / noise).log1p(), torch.stack(sizes)])
         mean = ((cleaned - level) * seen).sum(0) / seen.sum(0).clamp(min=1)
         facts = [(spread / change).log(), _order((level - zero) / spread), seen.mean(0)]
@@ -117,7 +120,9 @@ class Views(nn.Module):
 
 
 def squashed(x: Tensor) -> Tensor:
-    return (x / KNEE).asinh() * KNEE
+    """An inverse hyperbolic sine. torch's own is not vectorised on a CPU."""
+    size = x.abs() / KNEE
+    return (size + (size.square() + 1).sqrt()).log() * KNEE * x.sign()
 
 
 def _order(x: Tensor) -> Tensor:

@@ -86,7 +86,7 @@ def test_auto_serves_any_model_but_not_any_option(train):
 @pytest.mark.parametrize("seed", range(4))
 def test_on_a_random_walk_it_does_as_well_as_the_last_value(cli, seed):
     steps = noise(600, 1, seed) + 0.3 * noise(600, 1 + 11 * (seed % 2), seed + 9)
-    flags = ("--pred_len", 24, "--train_epochs", 8, "--no_plots")
+    flags = ("--pred_len", 24, "--train_epochs", 8, "--no_plots", "--loss", "TimeFreq")
     record = cli("--data_path", write(steps.cumsum(0), "D"), *flags).record
     assert record["mse"] < 1.02 * record["naive_mse"]
 
@@ -95,6 +95,7 @@ def test_on_a_random_walk_it_does_as_well_as_the_last_value(cli, seed):
 def test_a_short_series_with_a_trend_starts_near_its_noise(cli, cycle):
     path = write(waves(120, 12) + 0.02 * np.arange(120)[:, None] + 0.2 * noise(120), "MS")
     flags = "--seq_len 24 --pred_len 6 --train_epochs 1 --learning_rate 1e-9 --no_plots"
+    flags += " --loss TimeFreq"
     record = cli("--data_path", path, *flags.split(), "--cycle", cycle).record
     assert record["mse"] < 0.15 < 0.1 * record["naive_mse"]  # the noise alone is 0.05
 
@@ -102,6 +103,7 @@ def test_a_short_series_with_a_trend_starts_near_its_noise(cli, cycle):
 def test_a_window_that_is_shorter_than_its_cycle_starts_well(cli):
     path = write(waves(3000, 168) + 0.1 * noise(3000) + np.linspace(0, 9, 3000)[:, None])
     flags = "--seq_len 96 --pred_len 24 --train_epochs 1 --learning_rate 1e-9 --no_plots"
+    flags += " --loss TimeFreq"
     record = cli("--data_path", path, *flags.split()).record
     assert record["config"]["cycle"] == 168 and record["mse"] < 0.5 * record["naive_mse"]
 

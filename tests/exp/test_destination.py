@@ -86,7 +86,10 @@ def test_a_forecast_that_no_list_names_is_known_by_its_digits(
     (checkpoint,) = Path("checkpoints").glob("*/checkpoint.pth")
     shutil.copy(Path(__file__).parent / "stored/format2.pth", checkpoint)
     cli(*predict, "--level", 80, 90)
-    text = FORECAST.read_text()
+    table = pd.read_csv(FORECAST)
+    for high in table.filter(like="-hi-"):  # its intervals were even to the last digit
+        table[high] = 2 * table[high.partition("-")[0]] - table[high.replace("-hi-", "-lo-")]
+    FORECAST.write_text(text := table.to_csv(index=False, float_format="%.12g"))
     frame[9:].to_csv(csv, index=False)
     train("--model", "Ridge")
     Path(LIST).unlink()

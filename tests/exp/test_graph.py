@@ -17,19 +17,21 @@ def planted(cli):
     leaders = write_planted(Path("planted.csv"), Case(8, 12, 0.9, 0.2), rows=3000)
 
     def run(*flags):
-        done = cli("--data_path", "planted.csv", "--pred_len", 12, "--no_plots", *flags)
+        task = "--data_path planted.csv --pred_len 12 --no_plots --loss TimeFreq"
+        done = cli(*task.split(), *flags)
         graph = done.folder / "graph.csv"
         return done, graph.exists() and share_found(graph, leaders)
 
     return run
 
 
+@pytest.mark.parametrize("form", [(), ("--loss", "Quantile", "--epoch_fraction", 0.05)])
 @pytest.mark.parametrize("mixer", MIXERS)
-def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer):
-    alone, _ = planted("--mixer", "none", "--train_epochs", 2)
-    mixed, found = planted("--mixer", mixer, "--train_epochs", 2)
+def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, form):
+    alone, _ = planted("--mixer", "none", "--train_epochs", 2, *form)
+    mixed, found = planted("--mixer", mixer, "--train_epochs", 2, *form)
     assert found == 1 and mixed.record["mse"] < 0.65 * alone.record["mse"]
-    tested, _ = planted("--is_training", 0, "--checkpoint", mixed.checkpoint)
+    tested, _ = planted("--is_training", 0, "--checkpoint", mixed.checkpoint, *form[:2])
     assert tested.record["mse"] == pytest.approx(mixed.record["mse"])
 
 

@@ -58,7 +58,7 @@ def test_every_preset_is_valid_and_can_be_chosen():
     for file in files:
         assert read_yaml(file)
         assert file.parent.name in model_names()
-        assert file.stem in ("general", *OPTIONS["preset"].spec.choices)
+        assert file.stem in ("general", "quantile", *OPTIONS["preset"].spec.choices)
 
 
 def test_a_long_lookback_is_for_every_model_but_not_for_every_file(cli):
@@ -233,7 +233,8 @@ def test_help_gives_the_defaults_that_apply(cli, capsys):
     with pytest.raises(SystemExit):
         cli("--help")
     text = " ".join(capsys.readouterr().out.split())
-    assert "32 for GraphPatchTST, else 512" in text and "none. Default: bilinear." in text
+    assert "32 for GraphPatchTST, or 48 in the forecast task, else 512" in text
+    assert "Default: bilinear, or attention in the forecast task." in text
     assert "auto in the forecast task, else 96" in text
 
 

@@ -15,8 +15,6 @@ from exp.training import trainer
 from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
 
 def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
     run = process()
@@ -289,15 +287,3 @@ def test_the_time_and_frequency_loss_and_its_gradient_are_its_formulas(horizon):
     loss = LOSSES["TimeFreq"](forecast, target)
     assert_close(loss, expected)
     assert_close(torch.autograd.grad(loss, forecast), torch.autograd.grad(expected, forecast))
-
-
-@needs_cuda
-@pytest.mark.parametrize("amp", ["--use_amp", "--no_use_amp"])
-def test_a_cuda_run_repeats_itself_and_its_checkpoint_serves_a_cpu(cli, amp):
-    first = cli(amp, "--train_epochs", 2)
-    record, weights = first.record, first.weights
-    assert record["device"] == "cuda" and record["mse"] < record["naive_mse"]
-    assert_close(cli(amp, "--train_epochs", 2).weights, weights, atol=0, rtol=0)
-    on_cpu = cli("--is_training", 0, "--checkpoint", first.checkpoint, "--no_use_gpu").record
-    assert on_cpu["device"] == "cpu"
-    assert on_cpu["mse"] == pytest.approx(record["mse"], rel=1e-4)

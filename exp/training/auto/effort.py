@@ -32,7 +32,9 @@ def with_effort(config: Config, data: Dataset) -> Config:
         fraction = round(passes / validations, 5 if is_quantile else 2)
         config = replace(config, epoch_fraction=min(1.0, fraction))
     if "train_epochs" in config.auto:
-        config = replace(config, train_epochs=min(max(round(passes / config.epoch_fraction), 1), 1000))
+        config = replace(
+            config, train_epochs=min(max(round(passes / config.epoch_fraction), 1), 1000)
+        )
     if "patience" in config.auto:
         config = replace(config, patience=max(3, config.train_epochs // (3 if is_quantile else 2)))
     return config

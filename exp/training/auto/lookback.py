@@ -46,6 +46,6 @@ def choose_long_lookback(panel: Panel, horizon: int, seasons: Sequence[int]) -> 
 
 
 def choose_patch_len(horizon: int, season: int) -> int:
-    """A season, unless that is far longer than the horizon. A long horizon has several to a patch."""
+    """A season, unless that is far longer than the horizon. Several, for a long horizon."""
     length = season if 4 <= season <= max(2 * horizon, 24) else min(max(horizon, 4), 48)
     return length * -(-horizon // (MOST_PATCHES_AHEAD * length))

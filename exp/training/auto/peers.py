@@ -45,7 +45,9 @@ def _neighbours(data: Dataset, count: int, H: int, cycle: int | None) -> Integer
     means = F.avg_pool1d(rows, span, 1)
     now, future = rows[:, span - 1 : -span], means[:, span:]  # [S, origins]
     own = torch.stack([now, means[:, :-span], torch.ones_like(now)], dim=2)
-    learned, held_out = ((each[2 * span - 1 :] & is_there[span - 1 : -span]).T for each in (is_train, is_val))
+    learned, held_out = (
+        (each[2 * span - 1 :] & is_there[span - 1 : -span]).T for each in (is_train, is_val)
+    )
 
     basis = torch.linalg.qr(own * learned[..., None]).Q
     missed = F.normalize(future - _fitted(own, future, learned), dim=1) * learned

@@ -20,10 +20,11 @@ def choose_seasons(panel: Panel, horizon: int, cycle: int | None) -> tuple[int, 
     if cycle in (0, 1):
         return ()
     rows, lengths = typical_length(panel), seasons(panel)
-    if not cycle and (found := _found(panel, int(TRAIN_SHARE * rows), lengths, horizon)):
-        if not lengths or (lengths[0] % found and all(n != found != n + 1 for n in lengths)):
-            is_multiple = lengths and found % lengths[0] == 0
-            lengths = sorted([*lengths, found]) if is_multiple else [found, *lengths]
+    found = 0 if cycle else _found(panel, int(TRAIN_SHARE * rows), lengths, horizon)
+    if found and not lengths:
+        lengths = [found]
+    elif found and lengths[0] % found and all(found - n not in (0, 1) for n in lengths):
+        lengths = [found, *lengths] if found % lengths[0] else sorted([*lengths, found])
     lengths = [cycle, *lengths] if cycle else lengths
     if lengths and not panel.schema.calendar and lengths[0] >= LEAST_DAY:
         lengths.append(7 * lengths[0])

@@ -65,7 +65,7 @@ def test_a_model_that_onnx_cannot_follow_is_refused(train, cli, checkout, line, 
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_known_inputs_and_quantiles_are_ports_and_a_panel_is_refused(cli, forecaster, shops):
+def test_known_inputs_and_quantiles_are_ports(cli, forecaster, shops):
     one = shops.query("shop == 's0'")
     (model := forecaster(known="promo", seq_len=28).fit(one)).save("one.pth")
     assert cli("export", "--checkpoint", "one.pth", "--quantiles", 0.9).status == 0
@@ -75,5 +75,34 @@ def test_known_inputs_and_quantiles_are_ports_and_a_panel_is_refused(cli, foreca
     )
     expected = model.predict(one[:-14], future=one, quantiles=0.9).iloc[:, 2:]
     np.testing.assert_allclose(np.concatenate(found, axis=2)[0], expected, rtol=1e-4)
-    forecaster().fit(shops).save("all.pth")
-    assert "--layout wide" in cli("export", "--checkpoint", "all.pth").error
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_default_model_of_a_panel_forecasts_as_predict_does(cli, forecaster, following):
+    rows = following.assign(promo=np.arange(len(following)) % 5 == 0, size=following.shop.str[-1])
+    rows = rows.astype({"promo": int, "size": int})
+    rows.loc[rows.index % 37 == 5, "sales"] = np.nan
+    options = {"known": "promo", "static": "size", "pred_len": 4, "train_epochs": 2}
+    model = forecaster(model="GraphPatchTST", epoch_fraction=0.1, **options).fit(rows)
+    model.save("model.pth")
+    assert cli("export", "--checkpoint", "model.pth", "--level", 80).status == 0
+    session = onnxruntime.InferenceSession("model.onnx")
+    facts = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
+    ports = {port.name: port.shape for port in session.get_inputs()}
+    assert list(ports) == ["values", "series", "clock", "known", "static", "neighbours"]
+
+    L, heard, days = ports["values"][1], ports["neighbours"][1], rows.day.unique()
+    sales, promo, size = (
+        rows.pivot(index="shop", columns="day", values=name).loc[facts["series"]].to_numpy("f")
+        for name in ("sales", "promo", "size")
+    )
+    feed = {
+        "values": sales[:, -4 - L : -4, None],
+        "series": np.arange(len(sales)),
+        "clock": np.full(len(sales), (days[-4 - L] - pd.Timestamp(0)).days),
+        "known": promo[:, -4 - L :, None],
+        "static": size[:, :1],
+        "neighbours": sales[facts["neighbours"], -4 - heard : -4].swapaxes(1, 2),
+    }
+    expected = model.predict(rows[rows.day < days[-4]], future=rows, level=80).iloc[:, 2:]
+    assert_allclose(np.dstack(session.run(None, feed)).reshape(-1, 3), expected, rtol=1e-4)

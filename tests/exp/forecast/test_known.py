@@ -61,7 +61,7 @@ def test_nothing_after_the_cutoff_reaches_a_forecast_but_the_known_inputs(foreca
     rewritten.loc[is_later, ["sales", "visits"]] *= -np.arange(is_later.sum())[:, None]
     assert_frame_equal(forecasts(rewritten), expected := forecasts(shops), check_exact=True)
     rewritten.loc[is_later, "promo"] = 1
-    assert forecasts(rewritten).equals(expected) == (model != "Ridge")
+    assert forecasts(rewritten).equals(expected) == (model not in ("Ridge", "GraphPatchTST"))
 
     fitted = forecaster(**options).fit(shops[~is_later])
     plain, other = (

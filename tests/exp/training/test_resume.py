@@ -25,7 +25,8 @@ def outcome():
     """All that the runs in this folder have left, but for times and memory."""
     records = [json.loads(path.read_text()) for path in sorted(Path().glob("results/*/*.json"))]
     models = [torch.load(path) for path in sorted(Path().glob("checkpoints/*/checkpoint.pth"))]
-    tensors = [t for m in models for t in (*m["state_dict"].values(), m["intervals"]["quantiles"])]
+    learned = [t for m in models for part in ("state_dict", "intervals") for t in m[part].values()]
+    tensors = filter(torch.is_tensor, learned)
     return (
         sorted(str(path) for path in Path().rglob("*")),
         [
