@@ -26,17 +26,19 @@ class Process(NamedTuple):
     output: str
 
 
-def median_seconds(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """The calls take turns, so that a change in the machine's load hits all. Two rounds warm up."""
+def median_seconds(
+    calls: Sequence[Callable[[], object]], rounds: int, warm_up: int = 2
+) -> list[float]:
+    """The calls take turns, so that a change in the machine's load hits all."""
     seconds: list[list[float]] = [[] for _ in calls]
-    for _ in range(2 + rounds):
+    for _ in range(warm_up + rounds):
         for call, times in zip(calls, seconds, strict=True):
             started = time.perf_counter()
             call()
             if torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             times.append(time.perf_counter() - started)
-    return [statistics.median(times[2:]) for times in seconds]
+    return [statistics.median(times[warm_up:]) for times in seconds]
 
 
 def product_rate(device: str = "cpu") -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,15 @@ PROBABILITIES = (0.005, 0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97
 MOST_SWAY = 6.0  # of a rule's logit, so that one which has failed in the window stays out
 WIDEST = 5.0  # the logarithm of a gap between quantiles, in units of the noise
 SLICES = 400  # of equal probability, whose mean is the forecast's
+
+
+class Quantiles(NamedTuple):
+    """What a model of quantiles gives. The floor comes last, after any calibration."""
+
+    own: Tensor  # [B, H, T, Q]
+    plain: Tensor  # the same: what it falls back on, and has not learned
+    floor: Tensor  # [B, 1, T, 1]: -inf where there is none
+    scale: Tensor  # [B, 1, T, 1]: what their loss is measured in
 
 
 class QuantileHead(nn.Module):

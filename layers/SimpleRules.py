@@ -16,6 +16,7 @@ REPEATS = (1, 3, 8), (1, 4)  # the seasons in a profile: of the shortest length,
 PROBES = 40  # past steps at which the rules are tried
 SHARPNESS = 6.0  # a rule's weight is its error to the power of minus this
 FAR = 4.0  # usual changes, by which a spike stands out from the values around it
+LEAST_ERROR = 0.003  # of the usual change, so that a perfect fit leaves room for a surprise
 PRIOR_STEPS = 2  # that the usual change in training counts for, beside a window's own changes
 TINY = 1e-30  # never added to a number, since the ONNX exporter would take it for 0
 
@@ -90,9 +91,10 @@ class SimpleRules(nn.Module):
         missed, counts = (each.index_select(1, self.probes)[:, None] for each in (missed, counts))
         sizes = (missed - levels[:, :, :-1]).abs()
         # A mean of roots, so that a few days of upheaval do not hide which rule is right.
-        prior = 0.3 * change.sqrt()
-        errors = (self.recency @ (sizes.sqrt() * counts) + prior) / (self.recency @ counts + 0.3)
-        errors = errors.square().flatten(0, 1).transpose(0, 1)  # [2, rules, R]
+        count = self.recency @ counts
+        doubt = 0.3 / (1 + count)  # a rule that was hardly tried is taken to miss by the change
+        errors = (self.recency @ (sizes.sqrt() * counts) + doubt * change.sqrt()) / (count + doubt)
+        errors = errors.square().flatten(0, 1).transpose(0, 1) + LEAST_ERROR * change
         forecasts = (profiles[:, None, W:] + levels[:, :, -1:]).flatten(0, 1)
         lacks = (1 - known[:, None, W:]).expand(-1, 4, -1, -1).flatten(0, 1)
         forecasts = forecasts.lerp(x[-1].expand_as(forecasts), lacks)
@@ -106,7 +108,10 @@ class SimpleRules(nn.Module):
             trusted = trusted / trusted.sum(0)
             blend = (trusted * forecasts).sum(0)
         strays = forecasts - blend
-        noise = noise + (trusted * strays.abs()).sum(0)
+        seen_lately = (
+            self.recency[1] @ seen[-W:].index_select(0, self.probes) / self.recency[1].sum()
+        )
+        noise = (noise + (trusted * strays.abs()).sum(0)) * (2 - seen_lately)
         return Rules(strays, trusted.clamp(min=TINY).log(), errors, blend, noise, ranges, change, x)
 
     def usual_change(self, x: Tensor, seen: Tensor, usual: Tensor) -> Tensor:

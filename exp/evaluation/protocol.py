@@ -69,7 +69,7 @@ def test(
         seen = batch.x_enc[..., targets]  # used first, since a model may write to its input
         simple = [batch.by_row(baseline(seen)) for baseline in naive.values()]
         simple[0] = simple[0][:, :1].clone().expand_as(simple[0])
-        forecast, target, quantiles, *_ = predictor.scaled(batch, coverage.probabilities)
+        forecast, target, quantiles, _ = predictor.scaled(batch, coverage.probabilities)
         coverage.add(quantiles, target)
         examples.add(forecast)
         series = windows.origins.series[done : (done := done + len(seen))]

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from data_provider.errors import InputError, listing
+from exp.forecast.exported import Exported
 from exp.forecast.forecast import Request
-from exp.forecast.in_units import InUnits
 from exp.forecast.predictor import Predictor
 
 TRACED, CHECKED = 3, (1, 7)  # batch sizes
@@ -27,7 +27,7 @@ def export(
 ) -> tuple[bytes, list[str]]:
     """The file, and lines about it. There is none unless onnxruntime gives what the model gives."""
     network, schema, name = predictor.network, predictor.schema, predictor.network.source.model
-    module = InUnits(predictor, list(request.suffixes().values())).eval()
+    module = Exported(predictor, list(request.suffixes().values())).eval()
     if module.quantiles:
         predictor.calibrated()
     inputs, batch = module.examples(TRACED), {0: torch.export.Dim("batch")}
@@ -78,7 +78,7 @@ def _remove_unused_inputs(graph: Any) -> None:
             graph.inputs.remove(port)
 
 
-def _difference(module: InUnits, session: Any, inputs: dict[str, Tensor]) -> float:
+def _difference(module: Exported, session: Any, inputs: dict[str, Tensor]) -> float:
     """The largest, in standard deviations, beyond what single precision can tell apart."""
     theirs = np.stack(
         session.run(None, {p.name: inputs[p.name].numpy() for p in session.get_inputs()})

@@ -20,7 +20,7 @@ from exp.config.options import FORECAST_TASK
 from exp.forecast.calibration import Calibration
 from exp.forecast.forecast import Forecast
 from exp.forecast.matching import far_values, lacks, matched, on_the_clock
-from exp.forecast.scaling import Scaling, bounded
+from exp.forecast.scaling import Scaling, in_units
 from exp.forecast.stretch import Stretch
 from exp.training.history import History
 from exp.training.network import Network, Prediction
@@ -130,7 +130,7 @@ class Predictor:
             for each in (data.scaler.mean, data.scaler.scale, *limits)
         )
         for part in scaled:
-            part.copy_(bounded(part * scale + mean, low, high))
+            part.copy_(in_units(part, mean, scale, low, high))
         return scaled.numpy()
 
     def scaled(self, batch: Batch, quantiles: Sequence[float]) -> Prediction:

@@ -46,6 +46,10 @@ class Scaling:
         return np.where(places[:, None] < 0, np.nan, self.ranges[:, places])
 
 
-def bounded(forecast: Tensor, low: Tensor, high: Tensor) -> Tensor:
-    """What was never negative stays so, and what has only had one value keeps it exactly."""
-    return torch.where(low == high, low, forecast.where((forecast > 0) | (low < 0), 0))
+def in_units(scaled: Tensor, mean: Tensor, scale: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """What was never negative stays so, and what has only had one value keeps it exactly.
+
+    A scaled 0 is rounded to float32, and comes back as 0 all the same.
+    """
+    forecast = scaled.double() * scale + mean
+    return torch.where(low == high, low, forecast.where((forecast > 2**-23 * mean) | (low < 0), 0))

@@ -40,15 +40,15 @@ class Stretch:
     errors: int  # behind a factor, in the channel that has the fewest
 
     def forecast(self, network: Network, batch: Batch, wanted: Sequence[float]) -> Prediction:
-        raw = network.forecast(batch)
-        assert raw.quantiles is not None and raw.plain is not None
-        quantiles = raw.plain.lerp(raw.quantiles, self.trust.to(network.device))
-        raw, (median, reach) = Prediction(network.mean(quantiles), raw.target), _parts(quantiles)
+        _, target, _, raw = network.forecast(batch)
+        assert raw
+        quantiles = raw.plain.lerp(raw.own, self.trust.to(network.device))
+        mean, (median, reach) = network.mean(quantiles.maximum(raw.floor)), _parts(quantiles)
         if not wanted:
-            return raw
-        quantiles = (median + reach * self.factors.to(network.device)).sort().values
-        between = interpolation(self.probabilities, wanted).to(network.device)
-        return raw._replace(quantiles=quantiles @ between)
+            return Prediction(mean, target)
+        reach = (reach * self.factors.to(network.device)).sort().values
+        reach = reach @ interpolation(self.probabilities, wanted).to(network.device)
+        return Prediction(mean, target, (median + reach).maximum(raw.floor))
 
     def rescaled(self, ratio: NDArray[np.float64]) -> Self:
         return self
@@ -65,19 +65,22 @@ class Stretch:
 def fit_stretch(network: Network, data: Dataset, until: Integers) -> Stretch:
     """By the quantile loss on the rows between the train rows and `until`."""
     rows, levels = int((until - data.cutoffs[0]).sum()), network.levels.cpu()
-    own, plain, counts = _held_out(network, data, until)
+    (own, plain, room), counts = _held_out(network, data, until)
     horizons = rows / network.shape.pred_len
+
+    def loss(errors: Tensor) -> Tensor:
+        return pinball(errors.minimum(room), levels).sum(0)  # [targets, Q]
 
     # The mean of the trusts, each weighted by its likelihood under Laplace errors.
     learned = float(data.cutoffs[0].sum() / network.shape.pred_len)
     trusts = torch.linspace(learned / (learned + HORIZONS_FOR_TRUST), 1, 11)
-    losses = torch.stack([pinball(plain.lerp(own, t), levels).sum((0, 2)) for t in trusts])
+    losses = torch.stack([loss(plain.lerp(own, t)).sum(1) for t in trusts])
     evidence = -ERRORS_A_HORIZON * horizons * (losses + 1e-9).log()
     trust = (trusts @ evidence.softmax(0))[:, None]
 
     # Both ends of an interval share a factor, since a few horizons lean to one side by chance.
     middle, reach = _parts(plain.lerp(own, trust))
-    losses = torch.stack([pinball(middle + f * reach, levels).sum(0) for f in FACTORS])
+    losses = torch.stack([loss(middle + f * reach) for f in FACTORS])
     losses = losses + losses.flip(2)
     losses += 1e-6 * (losses.mean() + 1e-9) * FACTORS.log().abs()[:, None, None]  # ties go to 1
     factors = FACTORS[losses.argmin(0)] ** (horizons / (horizons + HORIZONS_FOR_STRETCH))
@@ -85,10 +88,10 @@ def fit_stretch(network: Network, data: Dataset, until: Integers) -> Stretch:
     return Stretch(list(network.probabilities), trust, factors, min(int(counts.min()), rows))
 
 
-def _held_out(network: Network, data: Dataset, until: Integers) -> tuple[Tensor, Tensor, Tensor]:
-    """The scaled errors `[cases, targets, Q]` of the network and of the rules; and their number.
+def _held_out(network: Network, data: Dataset, until: Integers) -> tuple[list[Tensor], Tensor]:
+    """The scaled errors `[cases, targets, Q]` of the network, the rules and the floor.
 
-    That of a missing value is 0.
+    That of a missing value is 0. Also gives the number of the others, `[targets]`.
     """
     H, T = network.shape.pred_len, len(network.schema.targets)
     most, least = max(MOST_ERRORS // (H * T), LEAST_WINDOWS), network.config.least_history
@@ -96,13 +99,11 @@ def _held_out(network: Network, data: Dataset, until: Integers) -> tuple[Tensor,
     errors = []
     with network.same_random_numbers_after():
         for batch in network.batches(network.windows(data, origins), "Calibration"):
-            _, target, quantiles, plain, scale = network.forecast(batch)
-            assert quantiles is not None and plain is not None and scale is not None
-            both = (target[..., None] - torch.stack([quantiles, plain])) / scale[..., None]
-            errors.append(both.flatten(1, 2).cpu())
-    own, plain = torch.cat(errors, dim=1)
-    counts = (~own[..., 0].isnan()).sum(0)
-    return own.nan_to_num_(), plain.nan_to_num_(), counts
+            _, target, _, raw = network.forecast(batch)
+            assert raw
+            errors.append([((target[..., None] - q) / raw.scale).flatten(0, 1) for q in raw[:3]])
+    whole = [torch.cat(parts).cpu() for parts in zip(*errors, strict=True)]
+    return [each.nan_to_num() for each in whole], (~whole[0][..., 0].isnan()).sum(0)
 
 
 def _parts(quantiles: Tensor) -> tuple[Tensor, Tensor]:

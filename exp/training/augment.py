@@ -24,7 +24,8 @@ def augmented(batch: Batch, share: float) -> Batch:
     # An idle series stays at zero.
     added = 4 * sizes[0] * since[0] + is_chosen[2] * 4 * sizes[2] * (ahead + L) / L
     rows = rows + spread * added * (x.amin(1, keepdim=True) > zero + 1e-5)
-    rows = rows.where(~since[1], zero + (rows - zero) * (2 * sizes[1]).exp())
+    factor = (2 * sizes[1] - 4 * sizes[1].clamp(max=0).square()).exp()  # from 1/400 to 7
+    rows = rows.where(~since[1], zero + (rows - zero) * factor)
     x, target = rows.split([L, H], dim=1)
     x = x + 50 * spread * sizes[3] * ((ahead[:L] == -ages[3]) & is_chosen[3])
     if observed is not None:

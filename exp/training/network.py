@@ -31,15 +31,14 @@ from exp.training.tslib.bridge import checkout_errors, loader_options
 from exp.training.tslib.configs import ModelConfigs
 from exp.training.tslib.importer import checkout_model
 from layers.ChannelGraph import ChannelGraph
-from layers.QuantileHead import to_mean
+from layers.QuantileHead import Quantiles, to_mean
 from models import model_class
 
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
 CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then in windows
 VALIDATED, LEAST_VALIDATED = 4096, 48  # windows times targets; then windows
-
-
+BELOW_FLOOR = 0.1  # the share of the gradient that a quantile gets there
 INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
 
 
@@ -49,8 +48,7 @@ class Prediction(NamedTuple):
     mean: Tensor  # [B, H, targets]
     target: Tensor  # the same
     quantiles: Tensor | None = None  # [B, H, targets, Q]
-    plain: Tensor | None = None  # the same: what the model falls back on, and has not learned
-    scale: Tensor | None = None  # [B, 1, targets]: what their loss is measured in
+    raw: Quantiles | None = None  # that they were made from
 
     def stacked(self) -> Tensor:
         """`[1 + Q, B, H, targets]`: the mean, and then any quantiles."""
@@ -82,6 +80,7 @@ class Network:
             static_levels=schema.levels(schema.static),
             n_series=len(peers.labels) if peers else 0,
             n_neighbour=peers.neighbours.shape[1] if peers else 0,
+            neighbour_leads=peers and peers.leads,
             **loader_options(config.data, path if config.model_dir else None),
         )
         self.model = self._build().to(self.device)
@@ -180,9 +179,9 @@ class Network:
         with checkout_errors(self.source):
             output = (self.model if model is None else model)(*batch[:4], **more)
         if self.probabilities:
-            quantiles, plain = map(batch.by_row, output[:2])
-            target = batch.target[..., self.targets]
-            return Prediction(self.mean(quantiles), target, quantiles, plain, output[2])
+            raw = Quantiles(*map(batch.by_row, output[:2]), *output[2:])
+            quantiles, target = raw.own.maximum(raw.floor), batch.target[..., self.targets]
+            return Prediction(self.mean(quantiles), target, quantiles, raw)
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{name} returned {found}; expected a tensor [B, H, C].")
@@ -202,9 +201,11 @@ class Network:
 
     def loss(self, prediction: Prediction, name: str, *, lacks_targets: bool) -> Tensor:
         """The mean over all targets, of which a missing one adds nothing."""
-        forecast, target, quantiles, _, scale = prediction
-        if name == QUANTILE and quantiles is not None and scale is not None:
-            weight = (~target.isnan() / scale)[..., None]
+        forecast, target, quantiles, raw = prediction
+        if name == QUANTILE and quantiles is not None and raw:
+            if quantiles.requires_grad:  # so that one can rise from the floor again
+                quantiles = quantiles.lerp(raw.own, BELOW_FLOOR)
+            weight = ~target.isnan()[..., None] / raw.scale
             error = (target.nan_to_num()[..., None] - quantiles) * weight
             return pinball(error, self.levels).mean()
         return LOSSES[name](*without_missing(forecast, target) if lacks_targets else prediction[:2])

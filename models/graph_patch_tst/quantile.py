@@ -13,20 +13,21 @@ from layers.ChannelGraph import ChannelGraph
 from layers.Columns import Columns
 from layers.Dropout import Dropout
 from layers.LeadPath import LeadPath
-from layers.QuantileHead import PROBABILITIES, QuantileHead
+from layers.NeighbourLeads import NeighbourLeads
+from layers.QuantileHead import PROBABILITIES, QuantileHead, Quantiles
 from layers.SimpleRules import Rules, SimpleRules
 from layers.TransformerLayer import TransformerLayer
 from layers.Zeroed import zeroed
 from models.closed_form.correlations import lagged_correlation, start_logits
 from models.closed_form.leads import fit_leads
 from models.graph_patch_tst.mixers import Option, mixers
-from models.graph_patch_tst.views import View, Views
+from models.graph_patch_tst.views import View, Views, squashed
 
 PAST_PATCHES = 12  # The rules look further back.
 MAX_LAG, MOST_BIASED_EDGES = 3, 1_000_000  # in patches; and the edges that memory allows it for
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
-CALM = 4  # times less noise than the window's usual change
+CALM = 10  # times as much as another, a window counts in the loss at most
 SAMPLED_SERIES = 2048  # windows times channels, for the start
 
 
@@ -84,6 +85,11 @@ class QuantileNetwork(nn.Module):
         is_heard = self.graph and n_channel > T
         self.sources = SourceEmbedding(self.n_neighbour, K, C - T, P, D) if is_heard else None
         self.lead_path = LeadPath(C) if self.graph and C > 1 and option("leads") else None
+        self.neighbour_leads = None
+        if self.n_neighbour and option("leads"):
+            self.neighbour_leads = NeighbourLeads(configs.n_series, self.n_neighbour)
+            self.neighbour_leads.load_state_dict(configs.neighbour_leads or {}, strict=False)
+            self.from_lead = nn.Parameter(torch.zeros(2, width))
         self.starts_flat = self.graph and option("graph_start") == "flat"
 
     @property
@@ -102,8 +108,7 @@ class QuantileNetwork(nn.Module):
         zero: Tensor,
         series: Tensor | None = None,
         neighbours: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The quantiles and those of the rules, `[B, H, T, Q]`; their loss's scale `[B, 1, T]`."""
+    ) -> Quantiles:
         B, T, H = x_enc.shape[0], self.n_target, self.pred_len
         with torch.autocast(x_enc.device.type, enabled=False):
             y, seen = (_by_time(rows[..., -T:].float()) for rows in (x_enc, observed))  # [L, R]
@@ -137,15 +142,20 @@ class QuantileNetwork(nn.Module):
         )
         if self.lead_path and self.lead_path.is_used:
             blend = blend + self._led(x_enc, rules)[..., None]
+        if self.neighbour_leads and neighbours is not None:
+            move, share = self.neighbour_leads(series, neighbours, (rules.blend - y[-1]).T)
+            told = torch.stack([squashed(move / rules.noise.T), share], dim=2)
+            blend, hidden = (
+                blend + move[:, None, :, None],
+                hidden + SERIES_RATE * told[:, None] @ self.from_lead,
+            )
         shift = LINEAR_RATE * (shift + self.step_path(steps)).float()
-        floor = _floor(y.amin(0).view(B, T), zero[:, -T:])[..., None, None]
-        free = blend + self.head(hidden, shift, strays, logits, noise)
-        quantiles, plain = free.maximum(floor), blend.addcmul(noise, self.head.start).maximum(floor)
-        if self.training:  # so that a quantile can rise from the floor again
-            quantiles = quantiles.lerp(free, 0.1)
+        own = blend + self.head(hidden, shift, strays, logits, noise)
+        plain = blend.addcmul(noise, self.head.start)
+        floor = _floor(y.amin(0), zero[:, -T:].flatten()).view(B, 1, T, 1)
         # A window that has turned calm counts for more, or nothing would be learned from it.
-        scale = (CALM * rules.noise.mean(0) * rules.change).sqrt().minimum(rules.change)
-        return quantiles.transpose(1, 2), plain.transpose(1, 2), scale.view(B, 1, T)
+        scale = rules.change * (2 * rules.noise.mean(0) / rules.change).clamp(1 / CALM, 1)
+        return Quantiles(own.transpose(1, 2), plain.transpose(1, 2), floor, scale.view(B, 1, T, 1))
 
     def _waves(self, clock: Tensor | None, B: int) -> Tensor:
         """At the start of each patch, and then at each step ahead. They are 0 without a clock."""

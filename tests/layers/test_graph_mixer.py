@@ -38,14 +38,46 @@ def output_and_gradients(layer, z, seed):
 
 def plain(layer, z):
     """Evaluation, as docs/layer.md first states it: every neighbour is projected."""
-    others = (layer.A * layer.logit_scale).clone().fill_diagonal_(-torch.inf)
-    scores, sources = others.topk(layer.k)
-    q, k, v = layer.q_proj(z), layer.k_proj(z)[:, sources], layer.v_proj(z)[:, sources]
-    attention = (torch.einsum("bcnd,bckmd->bcknm", q, k) / layer.dim**0.5).softmax(-1)
+    (_, C, N, _), T, heads = z.shape, layer.n_target, layer.heads
+    is_self = torch.eye(C, dtype=torch.bool)[-T:]
+    scores, sources = (layer.A * layer.logit_scale).masked_fill(is_self, -torch.inf).topk(layer.k)
+    own = z[:, -T:]
+    q, k, v = layer.q_proj(own), layer.k_proj(z)[:, sources], layer.v_proj(z)[:, sources]
+    q, k, v = (each.unflatten(-1, (heads, -1)) for each in (q, k, v))
+    logits = torch.einsum("bcnhd,bckmhd->bckhnm", q, k) / q.shape[-1] ** 0.5
+    if (most := layer.max_lag) is not None:
+        lags = (torch.arange(N)[:, None] - torch.arange(N)).clamp(-most, most) + most
+        bias = layer.edge_bias[torch.arange(T)[:, None], sources][:, :, None] + layer.head_bias
+        logits = logits + layer.logit_scale * bias[..., lags]
     weights = (scores / layer.tau_fw).softmax(-1)
-    message = layer.out_proj(torch.einsum("ck,bcknm,bckmd->bcnd", weights, attention, v))
-    gate = layer.se(z.mean(2, keepdim=True)) if layer.gate else 1
-    return layer.norm(z + gate * message)
+    heard = torch.einsum("ck,bckhnm,bckmhd->bcnhd", weights, logits.softmax(-1), v)
+    gate = layer.se(own.mean(2, keepdim=True)) if layer.gate else 1
+    return layer.norm(own + gate * layer.out_proj(heard.flatten(3)))
+
+
+@given(
+    shape=st.tuples(st.integers(1, 3), st.integers(2, 6), st.integers(1, 6), st.just(12)),
+    heads=st.sampled_from([1, 2, 3]),
+    max_lag=st.sampled_from([None, 0, 2, 9]),
+    targets=st.integers(1, 6),
+)
+def test_heads_lags_and_targets_give_their_formula_and_its_gradients(
+    shape, heads, max_lag, targets
+):
+    torch.manual_seed(0)
+    more = {"heads": heads, "max_lag": max_lag, "n_target": min(targets, shape[1])}
+    layer = HierarchicalGraphMixer(shape[1], 12, 3, 1.0, 1.0, logit_scale=2.0, **more)
+    layer, z = randomised(layer).double().eval(), torch.randn(shape).double().requires_grad_()
+    ours, expected = layer(z), plain(layer, z)
+    assert_close(ours, expected)
+    inputs, slope = [z, *(p for p in layer.parameters() if p.requires_grad)], torch.randn_like(ours)
+    assert_close(*(torch.autograd.grad(each, inputs, slope) for each in (ours, expected)))
+
+
+def test_a_bias_by_lag_starts_out_hearing_the_patch_of_the_same_time():
+    layer, z = HierarchicalGraphMixer(2, 8, max_lag=2).eval(), torch.randn(4, 2, 6, 8)
+    changes = (layer(z + (torch.arange(12).view(2, 6, 1) == 3)) - layer(z))[:, 1].abs().mean((0, 2))
+    assert changes.argmax() == 3 and changes[3] > 5 * changes.median()
 
 
 @pytest.mark.parametrize("device", ["cpu", cuda])

@@ -47,6 +47,15 @@ def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame
     assert forecasts == pytest.approx(np.load(one.folder / "pred.npy"), abs=1e-3)
 
 
+def test_two_processes_train_the_quantile_form_on_every_kind_of_input(torchrun, following, csv):
+    place = np.arange(len(following))
+    inputs = {"kind": following.shop.str[0], "event": np.where(place % 5, "no", "fair")}
+    following.assign(**inputs, price=place % 3, visits=place % 11).to_csv(csv, index=False)
+    roles = "--id_column shop --target sales --known event price --static kind --pred_len 4"
+    record = torchrun(*roles.split(), "--epoch_fraction", 0.2, "--no_use_gpu").record
+    assert record["trained_on"]["processes"] == 2 and record["sql"] < 1.1 * record["rule"]["sql"]
+
+
 def test_the_documented_lines_join_two_machines(process, root, csv):
     lines = re.findall(
         "^torchrun (--nnodes .*)", (root / "docs/hardware.md").read_text("utf-8"), re.M

@@ -67,6 +67,8 @@ def interrupt(monkeypatch, owner, name, calls):
         (("--model", "PatchTST"), 17, ["Epoch 3/3"]),
         (("--itr", 2), 38, ["Epoch 3/3"]),
         (("--refit",), 42, ["Refit epoch 3/3"]),
+        (("--loss", "Quantile"), 17, ["Epoch 3/3"]),
+        (("--loss", "Quantile", "--refit"), 42, ["Refit epoch 3/3"]),
     ],
 )
 def test_after_ctrl_c_it_goes_on_from_the_last_epoch(

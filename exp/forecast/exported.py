@@ -12,10 +12,10 @@ from data_provider.series import readable
 from data_provider.time_marks import time_marks
 from data_provider.windows import Batch
 from exp.forecast.predictor import Predictor
-from exp.forecast.scaling import bounded
+from exp.forecast.scaling import in_units
 
 
-class InUnits(nn.Module):
+class Exported(nn.Module):
     def __init__(self, predictor: Predictor, quantiles: Sequence[float]) -> None:
         super().__init__()
         self.predictor, self.model, self.quantiles = predictor, predictor.network.model, quantiles
@@ -59,10 +59,10 @@ class InUnits(nn.Module):
             neighbours=self._scaled(neighbours, series) if self.sources.numel() else None,
         )
         scaled = self.predictor.scaled(batch, self.quantiles).stacked()  # [1 + Q, B, H, targets]
-        y = (scaled.double() * scale[..., targets] + mean[..., targets]).float()
         low = values.where(observed, low).amin(1, keepdim=True).minimum(low)
         high = values.where(observed, high).amax(1, keepdim=True).maximum(high)
-        return list(bounded(y, low[..., targets], high[..., targets]).unbind())
+        units = (each[..., targets].double() for each in (mean, scale, low, high))
+        return list(in_units(scaled, *units).float().unbind())
 
     def _scaled(self, neighbours: Tensor, series: Tensor) -> Tensor:
         sources = self.sources[series, None]  # [B, 1, K]
