@@ -49,7 +49,7 @@ NO_PARAMETERS |= {"data", "root_path", "data_path", "checkpoints", "save_pred", 
 PARAMETERS = (*(name for name in OWN_OPTIONS if name not in NO_PARAMETERS), "verbose")
 FOR_PREDICT = ("model_dir", "threads", "timezone")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
-FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len", "seasons")
+FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
 CPU = torch.device("cpu")
 
 

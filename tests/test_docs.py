@@ -118,7 +118,7 @@ def test_the_demand_page_runs_and_its_inputs_help(follow):
         np.testing.assert_allclose(names["forecast"].sales, pd.read_csv(file).sales, rtol=1e-5)
     assert names["cheaper"].sales.sum() > names["forecast"].sales.sum()
     loss = pd.read_csv("results/backtest/report.csv", index_col="model").sql
-    assert loss["informed"] < 0.7 * loss["Ridge"]
+    assert loss["informed"] < 0.7 * loss["GraphPatchTST"]
 
 
 def test_the_panel_and_backtest_pages_run(follow):

@@ -18,21 +18,22 @@ Graph = dict[str, dict[str, float]]  # target -> source -> weight
 
 def learned_graph(network: "Network") -> Graph:
     """The edges that evaluation uses, averaged over the model's mixers; empty if it has none."""
-    schema, modules = network.used_schema, list[Any](network.model.modules())
-    columns, peers = list(schema.channels), network.peers
-    ranks = range(peers.neighbours.shape[1] if peers else 0)
-    names = [*ranks, *schema.known, *columns] if network.probabilities else columns
+    schema, peers = network.used_schema, network.peers
+    ranks = range(peers.neighbours.shape[1] if peers else 0)  # stand in for a series' neighbours
+    is_quantile = bool(network.probabilities)
+    names = [*ranks, *schema.known, *schema.channels] if is_quantile else schema.channels
     mixers = [  # by name, since a checkout's copy of the layer is another class
         module
-        for module in modules
+        for module in list[Any](network.model.modules())
         if any(kind.__name__ in MIXERS for kind in type(module).__mro__)
         and module.n_channel == len(names)
     ]
     graph = average([_by_name(mixer, names) for mixer in mixers])
-    graph = (
-        {name: graph[name] for name in schema.targets} if graph and network.probabilities else graph
-    )
-    return _by_series(graph[columns[-1]], peers) if peers and ranks else graph
+    if peers and ranks:
+        return _by_series(graph[schema.targets[0]], peers)
+    return {
+        name: edges for name, edges in graph.items() if name in schema.targets or not is_quantile
+    }
 
 
 def _by_series(edges: Mapping[Any, float], peers: "Peers") -> Graph:
