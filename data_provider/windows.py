@@ -212,7 +212,7 @@ class Windows:
             return None
         start, first, end = self.sources[series, :, None].unbind(1)  # each [B, 1, K]
         rows = start + (now + torch.arange(-self.shape.heard, 0, device=now.device))[..., None]
-        values = self.targets[:, -1][rows.clamp(0, len(self.targets) - 1)]
+        values = self.targets[:, -1].take(rows.clamp(0, len(self.targets) - 1))
         return values.masked_fill_((rows < first) | (rows >= end), torch.nan)
 
     def _by_the_clock(self, now: Tensor, ahead: Tensor) -> tuple[Tensor, Tensor | None]:

@@ -37,7 +37,7 @@ from models import model_class
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
 CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then in windows
-VALIDATED, LEAST_VALIDATED = 4096, 48  # windows times targets; then windows
+VALIDATED, LEAST_VALIDATED = 3072, 48  # windows times targets; then windows
 BELOW_FLOOR = 0.1  # the share of the gradient that a quantile gets there
 INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
 

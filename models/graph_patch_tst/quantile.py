@@ -115,7 +115,8 @@ class QuantileNetwork(nn.Module):
             rules = self.rules(y, seen, self.usual_change[-T:].repeat(B))
             views = [self.views.target(y, seen, zero[:, -T:].flatten(), rules)]
             if self.known and known is not None:
-                inputs, gain = self.known(known.transpose(0, 1)), rules.change / rules.noise
+                inputs = self.known(known[:, -self.views.reach :].transpose(0, 1).contiguous())
+                gain = rules.change / rules.noise
                 views.append(self.views.known(inputs, self.known.spread, views[0], gain))
             waves = self._waves(clock, B)  # [B, N + H, waves]
 
@@ -201,7 +202,7 @@ class QuantileNetwork(nn.Module):
         if n_past:
             x, observed = (rows[:, -self.heard :, :n_past] for rows in (x, observed))
             parts[2] = patches(x, observed, self.usual_change[:n_past])
-        return self.sources(*parts) + self.position
+        return self.sources(*parts, self.position)
 
     def _blends(self, x: Tensor, rules: Rules) -> Tensor:
         """`[B, C, H]`. A past input stays at its last value."""
@@ -276,7 +277,7 @@ class SourceEmbedding(nn.Module):
         self.network = nn.Sequential(nn.GELU(), nn.Linear(dim, dim))
 
     def forward(
-        self, neighbours: Tensor | None, known: Tensor | None, past: Tensor | None
+        self, neighbours: Tensor | None, known: Tensor | None, past: Tensor | None, position: Tensor
     ) -> Tensor:
         """Each `[B, channels, N, 2·P]`, to `[B, all those channels, N, D]`."""
         parts = [
@@ -284,8 +285,8 @@ class SourceEmbedding(nn.Module):
             None if known is None else torch.einsum("bcnp,cpd->bcnd", known, self.known),
             None if past is None else self.other(past),
         ]
-        z = torch.cat([part for part in parts if part is not None], dim=1) + self.channel
-        return z + self.network(z)
+        z = torch.cat([part for part in parts if part is not None], dim=1).add_(self.channel)
+        return self.network(z).add_(z).add_(position)
 
 
 def _by_time(rows: Tensor) -> Tensor:

@@ -32,6 +32,7 @@ class Views(nn.Module):
         super().__init__()
         self.seq_len, self.pred_len, self.past, self.ahead = seq_len, pred_len, past, ahead
         self.lags = [s for s in seasons if s < seq_len] or [1]
+        self.reach = max(past + self.lags[0], *self.lags, pred_len) + pred_len  # of known inputs
         waves = [(s, k / s) for s in seasons for k in range(1, min(HARMONICS, s // 2) + 1)]
         self.periods = nn.Buffer(torch.tensor([s for s, _ in waves]).long(), persistent=False)
         self.rates = nn.Buffer(torch.tensor([math.tau * r for _, r in waves]), persistent=False)
@@ -79,12 +80,13 @@ class Views(nn.Module):
         return self._patched(F.pad(lines, (0, 0, 0, 0, 0, self.pred_len)))
 
     def known(self, k: Tensor, spread: Tensor, target: View, gain: Tensor) -> View:
-        """Of standardised inputs `[L + H, B, K]`, whose usual `spread` in a window is `[K]`.
+        """Of standardised inputs `[reach, B, K]`, whose usual `spread` in a window is `[K]`.
 
         A step is told how each input differs from the times that the rules copy from, and what
         that has meant within the window. `gain` `[H, R]` takes the target's changes to its noise.
         """
-        (L, H), (_, B, K) = (self.seq_len, self.pred_len), k.shape
+        H, (_, B, K) = self.pred_len, k.shape
+        L = k.shape[0] - H
         moves, first = k / spread, max(L - self.past, 0)
         recent = moves[first:] - moves[first:L].mean(0)
         local = squashed(recent / (recent[:-H].abs().mean(0) + 0.1))
