@@ -67,4 +67,5 @@ class Columns(nn.Module):
 
 
 def _rms(x: Tensor) -> Tensor:
-    return x.square().nanmean((0, 1)).sqrt()
+    largest = x.nan_to_num().abs().amax((0, 1)).clamp(min=1e-30)  # whose square may overflow
+    return (x / largest).square().nanmean((0, 1)).sqrt() * largest

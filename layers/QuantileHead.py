@@ -11,7 +11,7 @@ from layers.Zeroed import zeroed
 
 PROBABILITIES = (0.005, 0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975, 0.995)
 MOST_SWAY = 6.0  # of a rule's logit, so that one which has failed in the window stays out
-WIDEST = 5.0  # the logarithm of a gap between quantiles, in units of the noise
+WIDEST = 6.0  # the logarithm of the factor by which a gap between quantiles may grow
 SLICES = 400  # of equal probability, whose mean is the forecast's
 
 
@@ -25,11 +25,10 @@ class Quantiles(NamedTuple):
 
 
 class QuantileHead(nn.Module):
-    """A small network for each step. Untrained, it gives the blend, with a band of its noise.
+    """A small network for each step. Untrained, it gives the plain quantiles that it is shown.
 
-    It reweighs the rules, shifts their blend, and sets the gaps between quantiles, which so never
-    cross. All three are in units of the noise, and follow a window that is calmer or wilder than
-    any in training.
+    It reweighs the rules, shifts the median, and scales the gaps between quantiles, which so never
+    cross. All three are relative, and follow a window calmer or wilder than any in training.
     """
 
     def __init__(self, width: int, n_rule: int) -> None:
@@ -44,24 +43,31 @@ class QuantileHead(nn.Module):
         scores = _scores(PROBABILITIES)
         start = 1.3 * scores * (1 + 0.06 * scores.square())  # a bell with heavier tails
         self.start = nn.Buffer(start, persistent=False)
-        self.gaps = nn.Buffer(start.diff().log(), persistent=False)
+        self.probabilities = nn.Buffer(torch.tensor(PROBABILITIES), persistent=False)
         below = (torch.arange(Q - 1)[:, None] < torch.arange(Q)).float()
         self.from_median = nn.Buffer(below - below[:, Q // 2, None], persistent=False)
 
     def forward(
-        self, steps: Tensor, shift: Tensor, strays: Tensor, logits: Tensor, noise: Tensor
+        self,
+        steps: Tensor,
+        plain: Tensor,
+        shift: Tensor,
+        strays: Tensor,
+        logits: Tensor,
+        noise: Tensor,
     ) -> Tensor:
-        """`[..., Q]`, less the blend.
+        """`[..., Q]`, as `plain` is.
 
         `steps` is `[..., width]`. `strays`, from the blend to each rule, and `logits` are
-        `[..., rules]`. `shift` and `noise` are `[..., 1]`.
+        `[..., rules]`. `shift`, which counts in units of the `noise`, and that are `[..., 1]`.
         """
         sway, own, wide, gaps = self.out(steps + self.network(steps)).float().split(self.sizes, -1)
         logits = logits * (-2 * self.doubt).exp() + MOST_SWAY * (sway * (2 / MOST_SWAY)).tanh()
-        reach = (self.gaps + wide + gaps).clamp(max=WIDEST).exp()
+        reach = plain.diff() * (wide + gaps).clamp(max=WIDEST).exp()
         with torch.autocast(steps.device.type, enabled=False):
             reach = reach @ self.from_median
-        return (logits.softmax(-1) * strays).sum(-1, keepdim=True) + noise * (shift + own + reach)
+        moved = (logits.softmax(-1) * strays).sum(-1, keepdim=True) + noise * (shift + own)
+        return plain[..., len(PROBABILITIES) // 2, None] + moved + reach
 
 
 def to_mean(probabilities: Sequence[float]) -> Tensor:

@@ -5,6 +5,7 @@ each length. The level is none, or what the profile has missed: last, lately or 
 Nothing here is learned. Time is the first axis, so that a lag is a copy of whole rows.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ REPEATS = (1, 3, 8), (1, 4)  # the seasons in a profile: of the shortest length,
 PROBES = 40  # past steps at which the rules are tried
 SHARPNESS = 6.0  # a rule's weight is its error to the power of minus this
 FAR = 4.0  # usual changes, by which a spike stands out from the values around it
+FASTEST = 0.6  # an error grows with the distance to this power at most. A random walk's is 0.5.
 LEAST_ERROR = 0.003  # of the usual change, so that a perfect fit leaves room for a surprise
 PRIOR_STEPS = 2  # that the usual change in training counts for, beside a window's own changes
 TINY = 1e-30  # never added to a number, since the ONNX exporter would take it for 0
@@ -59,7 +61,8 @@ class SimpleRules(nn.Module):
         self.n_range = sum(n > 1 for n in self.repeats)
         self.n_rule = 4 * (2 + len(profiles) + bool(profiles))
 
-        # The probes lie closer together towards the end. Each is forecast from its own distance.
+        # The probes lie closer together towards the end. Each is forecast from the step before,
+        # and from a distance of its own. That tells how a rule's error grows with the distance.
         count = min(PROBES, W)
         number = torch.arange(count)
         age = number + ((W - count) * (number / max(count - 1, 1)) ** 2).long()
@@ -67,9 +70,14 @@ class SimpleRules(nn.Module):
         self.probes = nn.Buffer(W - 1 - age, persistent=False)
         lately = (-number / (count / 6)).exp()
         self.recency = nn.Buffer(torch.stack([torch.ones(count), lately]), persistent=False)
-        since = torch.cat([self.probes - lead, torch.tensor([W - 1])])[:, None] - torch.arange(W)
+        self.usual_lead = float(lead.log().mean())
+        leads = torch.arange(1, H + 1).log() - self.usual_lead  # logarithms, from the usual one
+        self.usual_step = round(math.exp(self.usual_lead)) - 1
+        self.leads = nn.Buffer(leads[:, None], persistent=False)
+        origins = torch.cat([self.probes - lead, self.probes - 1, torch.tensor([W - 1])])
+        since = origins[:, None] - torch.arange(W)
         spans = torch.tensor([1, max(H / 2, 6), max(4 * H, 40)])[:, None, None]
-        memory = (1 + since.clamp(min=0) / spans) ** -6 * (since >= 0)  # [3, probes + 1, W]
+        memory = (1 + since.clamp(min=0) / spans) ** -6 * (since >= 0)  # [3, origins, W]
         self.memory = nn.Buffer(memory.flatten(0, 1), persistent=False)
 
     @torch.no_grad()
@@ -84,25 +92,20 @@ class SimpleRules(nn.Module):
         counts = known[:, :W] * seen[-W:]
         missed = (x[-W:] - profiles[:, :W]) * counts  # [profiles, W, R]
         levels = (self.memory @ missed) / (self.memory @ counts).clamp(min=TINY)
-        levels = F.pad(
-            levels.unflatten(1, (3, -1)), (0, 0, 0, 0, 1, 0)
-        )  # [profiles, 4, probes+1, R]
-
-        missed, counts = (each.index_select(1, self.probes)[:, None] for each in (missed, counts))
-        sizes = (missed - levels[:, :, :-1]).abs()
-        # A mean of roots, so that a few days of upheaval do not hide which rule is right.
-        count = self.recency @ counts
-        doubt = 0.3 / (1 + count)  # a rule that was hardly tried is taken to miss by the change
-        errors = (self.recency @ (sizes.sqrt() * counts) + doubt * change.sqrt()) / (count + doubt)
-        errors = errors.square().flatten(0, 1).transpose(0, 1) + LEAST_ERROR * change
+        levels = F.pad(levels.unflatten(1, (3, -1)), (0, 0, 0, 0, 1, 0))  # [.., 4, origins, R]
         forecasts = (profiles[:, None, W:] + levels[:, :, -1:]).flatten(0, 1)
         lacks = (1 - known[:, None, W:]).expand(-1, 4, -1, -1).flatten(0, 1)
         forecasts = forecasts.lerp(x[-1].expand_as(forecasts), lacks)
 
-        error = errors.mean(0)[:, None]  # [rules, 1, R]
-        logits = -SHARPNESS * (error / change).log() - 10 * lacks
+        errors, growth = self._errors(missed, counts, levels[:, :, :-1], change)
+        error = errors.mean(0)[:, None] * (growth[:, None] * (self.leads)).exp()
+        logits = -SHARPNESS * (error / change).log() - 10 * lacks  # [rules, H, R]
         weights = logits.softmax(0)
         noise, blend = (weights * error).sum(0), (weights * forecasts).sum(0)
+        # Far ahead, the rules that look best have been lucky. The blend's error keeps on growing.
+        far = noise[self.usual_step]
+        grown = far * (self._growth(noise[0], far) * self.leads).exp()
+        noise = noise.maximum(grown * (self.leads > 0))
         for _ in range(2):  # a rule that strays far from the others loses its say
             trusted = weights / (1 + ((forecasts - blend) / (FAR * noise)).square())
             trusted = trusted / trusted.sum(0)
@@ -112,7 +115,24 @@ class SimpleRules(nn.Module):
             self.recency[1] @ seen[-W:].index_select(0, self.probes) / self.recency[1].sum()
         )
         noise = (noise + (trusted * strays.abs()).sum(0)) * (2 - seen_lately)
-        return Rules(strays, trusted.clamp(min=TINY).log(), errors, blend, noise, ranges, change, x)
+        logits = trusted.clamp(min=TINY).log()
+        return Rules(strays, logits, errors, blend, noise, ranges, change, x)
+
+    def _errors(
+        self, missed: Tensor, counts: Tensor, levels: Tensor, change: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """At the probes, `[2, rules, R]`; and the power of the distance by which they grow."""
+        missed, counts = (e.index_select(1, self.probes)[:, None, None] for e in (missed, counts))
+        sizes = (missed - levels.unflatten(2, (2, -1))).abs() * counts  # [.., 4, 2, probes, R]
+        count = self.recency @ counts
+        doubt = 0.3 / (1 + count)  # a rule that was hardly tried is taken to miss by the change
+        # A mean of roots, so that a few days of upheaval do not hide which rule is right.
+        errors = (self.recency @ sizes.sqrt() + doubt * change.sqrt()) / (count + doubt)
+        far, near = (errors.square().flatten(0, 1) + LEAST_ERROR * change).permute(1, 2, 0, 3)
+        return far, self._growth(near[0], far[0])
+
+    def _growth(self, near: Tensor, far: Tensor) -> Tensor:
+        return ((far / near).log() / max(self.usual_lead, 0.5)).clamp(0, FASTEST)
 
     def usual_change(self, x: Tensor, seen: Tensor, usual: Tensor) -> Tensor:
         """`[R]`: the mean change over the shortest season, with a cap on the largest."""

@@ -264,7 +264,7 @@ class TrainingOptions:
         0.0, "Draw a series' newest windows e to this power times as often as its oldest.", RECENCY
     )
     augment: float = TRAINING(
-        0.0, "Share of the train windows that get a spike, a gap, a shift or a trend.", RATE
+        0.0, "How often train windows get a spike, a shift, a trend or, if masked, a gap.", RATE
     )
     average: float = TRAINING(
         0.0, "Validate and keep the weights' moving average over this share of all steps.", RATE

@@ -35,10 +35,14 @@ def usual_value(option: Option) -> str:
 def preset_options(config: Config, loss: str | None) -> dict[str, Any]:
     """The model's general preset, then its preset for the data, then any asked for by name.
 
-    `loss` is the one that the user gave. Under Quantile, or in the forecast task if no preset is
-    named, a model's preset for quantiles takes the place of them all.
+    `loss` is the one that the user gave. Under Quantile, or in the forecast task unless a
+    benchmark's preset is named, a model's preset for quantiles takes the place of them all.
     """
-    is_usual = config.task_name == FORECAST_TASK and not loss and config.preset in (None, "none")
+    is_usual = (
+        config.task_name == FORECAST_TASK
+        and not loss
+        and config.preset in (None, "none", PUBLISHED)
+    )
     if (is_usual or loss == QUANTILE) and (texts := _read(PRESETS / config.model / QUANTILE_FILE)):
         return parse_options(texts)
     name = config.data if config.preset in (None, PUBLISHED, LONG) else config.preset

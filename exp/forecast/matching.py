@@ -13,6 +13,7 @@ from data_provider.scaler import Scaler
 from data_provider.schema import Schema
 from data_provider.series import name_some
 
+FAR_PLAN = 3  # times the range of a known input's history, from its middle
 FAR = 20  # standard deviations of the rows that the model has learned
 
 
@@ -60,6 +61,25 @@ def far_values(recent: Panel, scaler: Scaler) -> list[str]:
         "far outside what the model learned. Check its unit, --decimal and --na_values"
         for i in np.flatnonzero(is_far.any(axis=0))
     ]
+
+
+def far_plans(panel: Panel, horizon: int) -> list[str]:
+    """Notes on known numbers of the last horizon that lie far from all earlier ones."""
+    schema, notes = panel.schema, []
+    is_ahead = np.zeros(len(panel), dtype=bool)
+    is_ahead[panel.series.last_rows(horizon)] = True
+    for name, levels, values in zip(
+        schema.known, schema.levels(schema.known), panel.known.T, strict=True
+    ):
+        earlier, plan = values[~is_ahead], values[is_ahead]
+        low, high = (f.reduce(earlier, initial=np.nan) for f in (np.fmin, np.fmax))
+        is_far = np.abs(plan - (low + high) / 2) > FAR_PLAN * (high - low)
+        if not levels and high > low and is_far.any():
+            notes.append(
+                f"{name} is planned as {plan[is_far][0]:g}, but has been {low:g} to {high:g}, so "
+                "do not rely on the forecast. Check its unit"
+            )
+    return notes
 
 
 def lacks(recent: Panel, is_empty: np.ndarray, needed: int, L: int) -> list[str]:

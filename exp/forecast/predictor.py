@@ -19,7 +19,7 @@ from data_provider.windows import Batch
 from exp.config.options import FORECAST_TASK
 from exp.forecast.calibration import Calibration
 from exp.forecast.forecast import Forecast
-from exp.forecast.matching import far_values, lacks, matched, on_the_clock
+from exp.forecast.matching import far_plans, far_values, lacks, matched, on_the_clock
 from exp.forecast.scaling import Scaling, in_units
 from exp.forecast.stretch import Stretch
 from exp.training.history import History
@@ -83,7 +83,7 @@ class Predictor:
         shown = _with_past(panel.cut(first, ends + H), recent)
         if self.network.config.task_name == FORECAST_TASK:
             recent = without_outliers(recent, self.network.shape.season, earlier)
-        notes = [*recent.notes, *far_values(recent, scaler), *notes]
+        notes = [*recent.notes, *far_values(recent, scaler), *far_plans(panel, H), *notes]
         inputs, opening = _with_past(shown, recent), shown.series.offsets
         if np.isnan(recent.values[recent.series.offsets]).any():  # filled from further back
             before = past.filled(past.values, np.nan)[past.series.offsets + first]

@@ -20,10 +20,12 @@ def augmented(batch: Batch, share: float) -> Batch:
 
     rows = torch.cat([x, batch.target], dim=1)
     since = (ahead >= -ages[:2] - H // 2) & is_chosen[:2]
-    zero = x.mean(1, keepdim=True) if batch.zero is None else batch.zero[:, None]
-    # An idle series stays at zero.
-    added = 4 * sizes[0] * since[0] + is_chosen[2] * 4 * sizes[2] * (ahead + L) / L
-    rows = rows + spread * added * (x.amin(1, keepdim=True) > zero + 1e-5)
+    added = spread * 4 * (sizes[0] * since[0] + is_chosen[2] * sizes[2] * (ahead + L) / L)
+    zero = x.mean(1, keepdim=True)
+    if batch.zero is not None:  # a series that rests on zero stays there
+        zero = batch.zero[:, None]
+        added = added * ((x.amin(1, keepdim=True) - zero).abs() > 1e-5)
+    rows = rows + added
     factor = (2 * sizes[1] - 4 * sizes[1].clamp(max=0).square()).exp()  # from 1/400 to 7
     rows = rows.where(~since[1], zero + (rows - zero) * factor)
     x, target = rows.split([L, H], dim=1)

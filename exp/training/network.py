@@ -25,6 +25,7 @@ from data_provider.windows import Batch, Shape, Windows
 from exp.config.options import FORECAST_TASK, OPTIONS, QUANTILE, TRAINING, Config, DeviceOptions
 from exp.config.sources import ModelSource
 from exp.training import distributed
+from exp.training.auto.effort import work
 from exp.training.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
 from exp.training.losses import LOSSES, pinball, without_missing
 from exp.training.tslib.bridge import checkout_errors, loader_options
@@ -37,7 +38,7 @@ from models import model_class
 # In the largest tensor of an evaluation batch. On a CPU, larger ones would miss the cache.
 CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then in windows
-VALIDATED, LEAST_VALIDATED = 3072, 48  # windows times targets; then windows
+VALIDATED, LEAST_VALIDATED = 250_000, 24  # as `work`; then in windows
 BELOW_FLOOR = 0.1  # the share of the gradient that a quantile gets there
 INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
 
@@ -113,7 +114,7 @@ class Network:
             season=season or 0,
             by_channel=self.is_streamlined and self.device.type == "cpu",
             masked=bool({*self.takes} & {*INPUTS[3:]}),
-            heard=getattr(self.model, "heard", 0),
+            heard=min(getattr(self.model, "heard", 0), config.seq_len),
         )
         self._window_elements = 0
 
@@ -137,7 +138,8 @@ class Network:
     def origins(self, data: Dataset, part: Part) -> Origins:
         origins = Origins.of(data, part, self.config.least_history, self.config.pred_len)
         if part == "val" and self.probabilities:  # such a model is slow, and is validated often
-            return origins.sample(max(VALIDATED // len(self.schema.targets), LEAST_VALIDATED))
+            each = work(len(self.schema.targets), self.config.pred_len)
+            return origins.sample(max(VALIDATED // each, LEAST_VALIDATED))
         return origins
 
     @torch.no_grad()

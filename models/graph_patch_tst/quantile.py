@@ -13,6 +13,7 @@ from layers.ChannelGraph import ChannelGraph
 from layers.Columns import Columns
 from layers.Dropout import Dropout
 from layers.LeadPath import LeadPath
+from layers.Lumps import lumps
 from layers.NeighbourLeads import NeighbourLeads
 from layers.QuantileHead import PROBABILITIES, QuantileHead, Quantiles
 from layers.SimpleRules import Rules, SimpleRules
@@ -27,6 +28,7 @@ PAST_PATCHES = 12  # The rules look further back.
 MAX_LAG, MOST_BIASED_EDGES = 3, 1_000_000  # in patches; and the edges that memory allows it for
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
+LUMPS_SHARE = 0.95  # the rest keeps the quantiles apart, so that the network can part them further
 CALM = 10  # times as much as another, a window counts in the loss at most
 SAMPLED_SERIES = 2048  # windows times channels, for the start
 
@@ -50,6 +52,7 @@ class QuantileNetwork(nn.Module):
 
         self.rules = SimpleRules(L, H, [s for s in seasons if s < L])
         self.usual_change = nn.Buffer(torch.ones(C))
+        self.is_signed = nn.Buffer(torch.zeros(C, dtype=torch.bool))
         self.views = Views(L, H, seasons, self.heard, N * P - self.heard)
         self.known = Columns(configs.known_levels, width) if K else None
         self.static = Columns(configs.static_levels, D) if configs.static_levels else None
@@ -137,26 +140,41 @@ class QuantileNetwork(nn.Module):
         if self.known and known is not None:
             hidden = hidden + self.known.embedded(known[:, None, -H:])
         shift = self.linear_path(views[0].lines[: self.heard, :, 0].T).view(B, T, H, 1)
-        blend, noise, strays, logits = (
+        noise, strays, logits = (
             each.permute(2, 1, 0).unflatten(0, (B, T)).contiguous()  # [B, T, H, 1 or rules]
-            for each in (rules.blend[None], rules.noise[None], rules.strays, rules.logits)
+            for each in (rules.noise[None], rules.strays, rules.logits)
         )
+        moved = 0 * noise  # by leaders
         if self.lead_path and self.lead_path.is_used:
-            blend = blend + self._led(x_enc, rules)[..., None]
+            moved = moved + self._led(x_enc, rules)[..., None]
         if self.neighbour_leads and neighbours is not None:
             move, share = self.neighbour_leads(series, neighbours, (rules.blend - y[-1]).T)
-            told = torch.stack([squashed(move / rules.noise.T), share], dim=2)
-            blend, hidden = (
-                blend + move[:, None, :, None],
-                hidden + SERIES_RATE * told[:, None] @ self.from_lead,
-            )
+            told = torch.stack([squashed(move / rules.noise.T), share], dim=2)[:, None]
+            hidden = hidden + SERIES_RATE * told @ self.from_lead
+            moved = moved + move[:, None, :, None]
         shift = LINEAR_RATE * (shift + self.step_path(steps)).float()
-        own = blend + self.head(hidden, shift, strays, logits, noise)
-        plain = blend.addcmul(noise, self.head.start)
-        floor = _floor(y.amin(0), zero[:, -T:].flatten()).view(B, 1, T, 1)
+        # Around the blend, so that a far level does not round the gaps between quantiles away.
+        band, floor = self._band(y, seen, zero[:, -T:], rules)
+        blend = rules.blend.T.reshape(B, T, H, 1) + moved
+        own = blend + self.head(hidden, band, shift, strays, logits, noise)
         # A window that has turned calm counts for more, or nothing would be learned from it.
         scale = rules.change * (2 * rules.noise.mean(0) / rules.change).clamp(1 / CALM, 1)
-        return Quantiles(own.transpose(1, 2), plain.transpose(1, 2), floor, scale.view(B, 1, T, 1))
+        floor, scale = (each.view(B, 1, T, 1) for each in (floor, scale))
+        return Quantiles(own.transpose(1, 2), (blend + band).transpose(1, 2), floor, scale)
+
+    def _band(self, y: Tensor, seen: Tensor, zero: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
+        """The plain quantiles less the blend, `[B, T, H, Q]`; and their floor `[R]`.
+
+        A window that rests on zero, as a shop's closed days do, is not forecast below it.
+        """
+        low, is_signed = y.amin(0).view(zero.shape), self.is_signed[-self.n_target :]
+        rests = (((low - zero).abs() <= _rounding(zero)) & ~is_signed).flatten()
+        low = low.flatten()
+        lumpy, sizes = lumps(y - low, seen, self.rules.lag, self.head.probabilities)
+        of_window = sizes[:, None] + (low - rules.blend).T[..., None]
+        share = (LUMPS_SHARE * lumpy * rests)[:, None, None]
+        band = (rules.noise.T[..., None] * self.head.start).lerp(of_window, share)
+        return band.unflatten(0, zero.shape), low.where(rests, -torch.inf)
 
     def _waves(self, clock: Tensor | None, B: int) -> Tensor:
         """At the start of each patch, and then at each step ahead. They are 0 without a clock."""
@@ -223,6 +241,10 @@ class QuantileNetwork(nn.Module):
         # The median of the windows that move. A channel that never does is given a little.
         changes = changes.where(changes > 2e-4, torch.nan).nanmedian(0).values
         self.usual_change.copy_(changes.nan_to_num(1e-3))
+        for batch in (train, validation):
+            zero = batch.zero[:, None]
+            rows = torch.cat([batch.x_enc, batch.target], dim=1)
+            self.is_signed.logical_or_((rows < zero - _rounding(zero)).any(1).any(0))
         if refit:  # the weights that it goes on from have learned on the rest as it is
             return
         if self.known:
@@ -247,6 +269,7 @@ class QuantileNetwork(nn.Module):
                 samples = [[self._sample(batch)] for batch in (train, validation)]
                 fit_leads(self.lead_path, leaders._replace(gain=leaders.gain * ratio), samples)
         idle = graph.n_channel - graph.n_target
+        first = self.n_neighbour  # a file numbers the channels after those
         edges = [(i + first - idle, j + first, weight) for i, j, weight in self.known_edges]
         if not self.starts_flat:
             graph.start_from(logits[idle:], [edge for edge in edges if edge[0] >= 0])
@@ -299,6 +322,5 @@ def _patches(lines: Tensor, B: int, patch_len: int) -> Tensor:
     return lines.unflatten(0, (-1, patch_len)).permute(2, 0, 1, 3).flatten(2).unflatten(0, (B, -1))
 
 
-def _floor(low: Tensor, zero: Tensor) -> Tensor:
-    """A window that rests on zero, as a shop's closed days do, is not forecast below it."""
-    return low.where((low - zero).abs() <= 1e-6 * (1 + zero.abs()), -torch.inf)
+def _rounding(zero: Tensor) -> Tensor:
+    return 1e-6 * (1 + zero.abs())

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from exp.config.resolve import resolve
 from graphmixer import Forecaster
 
 pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("brief")]
@@ -98,3 +99,30 @@ def test_a_time_limit_ends_training_and_the_refit(cli, csv, monkeypatch, model):
 
 def test_a_model_without_quantiles_cannot_learn_from_their_loss(train):
     assert "no quantiles of its own" in train("--model", "DLinear", "--loss", "Quantile").error
+
+
+def test_series_without_times_are_never_neighbours(forecaster, following):
+    model = forecaster(model="GraphPatchTST", pred_len=4, train_epochs=1, epoch_fraction=0.1)
+    assert model.fit(following.drop(columns="day")).graph_.empty
+
+
+def test_its_graph_names_known_inputs_and_starts_another_run(cli, csv):
+    flags = "--target flow --known load --pred_len 12 --train_epochs 1 --no_plots --data_path"
+    edges = pd.read_csv(cli(*flags.split(), csv).folder / "graph.csv")
+    assert sorted(edges.source) == ["heat", "load"]
+    edges.assign(weight=edges.source.map({"heat": 1, "load": 3})).to_csv("own.csv", index=False)
+    again = cli(*flags.split(), csv, "--graph_start", "own.csv", "--graph_lr", 1e-9)
+    weights = pd.read_csv(again.folder / "graph.csv").set_index("source").weight
+    assert weights["load"] == pytest.approx(0.75, abs=1e-3)
+
+
+def test_grids_and_searches_keep_the_forecast_tasks_default():
+    assert resolve({"data_path": "a.csv", "preset": "published"}).loss == "Quantile"
+    assert resolve({"data_path": "a.csv", "preset": "ETTh1"}).loss == "TimeFreq"
+
+
+def test_a_plan_in_another_unit_is_named(forecaster, shops):
+    history = shops[shops.day < "2023-01-20"]
+    model = forecaster(known="promo").fit(history)
+    with pytest.warns(UserWarning, match="promo is planned as 20, but has been 0 to 1"):
+        model.predict(history, future=shops.assign(promo=20))

@@ -1,12 +1,12 @@
 """Fill in every option that was left to the data."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from data_provider.dataset import Dataset
 from data_provider.edge_list import read_edges
+from data_provider.schema import Schema
 from exp.config.options import FLAT, FROM_DATA, Config
 from exp.config.season import check_season
 from exp.training.auto.effort import with_effort
@@ -18,7 +18,7 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
     check_season(config)
     schema = data.panel.schema
     config = replace(
-        with_effort(_with_known_edges(config, schema.channels), data),
+        with_effort(_with_known_edges(config, schema), data),
         target=config.target or schema.targets[-1:],
         enc_in=len(schema.channels),
         dec_in=config.dec_in or len(schema.channels),
@@ -33,9 +33,10 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
     return replace(config, auto=frozenset())
 
 
-def _with_known_edges(config: Config, columns: Sequence[str]) -> Config:
+def _with_known_edges(config: Config, schema: Schema) -> Config:
     """The edges take their file's place in the options, so that they decide the run's name."""
     start, edges = config.others.get("graph_start"), config.known_edges
+    columns = [*schema.known * config.gives_quantiles, *schema.channels]
     if start and start.lower() in (FROM_DATA, FLAT):
         start = start.lower()
     elif start and not edges and not config.checkpoint and len(columns) > 1:

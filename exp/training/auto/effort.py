@@ -13,6 +13,12 @@ PASSES, LEAST_STEPS, MOST_PASSES = 2, 1000, 40
 VALIDATIONS = 6
 # The quantile form has a budget that does not grow with the data, since more steps overfit.
 QUANTILE_SERIES, QUANTILE_STEPS, QUANTILE_VALIDATIONS = 64, 1500, 10
+STEP_WORK, MOST_WORK, LEAST_SHARE = 10_000, 15_000, 0.2  # beyond the most, it takes fewer steps
+
+
+def work(targets: int, horizon: int) -> int:
+    """What one window costs the quantile form. Its past costs as much as 40 steps ahead."""
+    return targets * (horizon + 40)
 
 
 def with_effort(config: Config, data: Dataset) -> Config:
@@ -20,14 +26,18 @@ def with_effort(config: Config, data: Dataset) -> Config:
     windows = len(Origins.of(data, "train", config.least_history, H).with_targets(data, H))
     if "batch_size" in config.auto:
         channels = len(data.panel.schema.targets if is_quantile else data.panel.columns)
-        series = QUANTILE_SERIES * channels**0.25 if is_quantile else SERIES_PER_STEP
+        series: float = SERIES_PER_STEP
+        if is_quantile:
+            series = min(QUANTILE_SERIES * channels**0.25, STEP_WORK / work(1, H))
         wanted = min(series / channels, windows / 8)
         size = min(BATCH_SIZES, key=lambda size: abs(math.log(size / wanted)))
         config = replace(config, batch_size=size)
     batches, validations = math.ceil(windows / config.batch_size), VALIDATIONS
     passes = min(max(PASSES, LEAST_STEPS / batches), MOST_PASSES)
     if is_quantile:
-        passes, validations = min(QUANTILE_STEPS / batches, MOST_PASSES), QUANTILE_VALIDATIONS
+        each = config.batch_size * work(len(data.panel.schema.targets), H)
+        steps = QUANTILE_STEPS * min(max(MOST_WORK / each, LEAST_SHARE), 1)
+        passes, validations = min(steps / batches, MOST_PASSES), QUANTILE_VALIDATIONS
     if {"epoch_fraction", "train_epochs"} <= config.auto:  # or else an epoch is a whole pass
         fraction = round(passes / validations, 5 if is_quantile else 2)
         config = replace(config, epoch_fraction=min(1.0, fraction))

@@ -7,6 +7,7 @@ import numpy as np
 from data_provider.panel import Panel
 
 USUAL, LONGEST, LONGEST_MASKED = 96, 512, 1100  # rows
+LONGEST_SEASON = 2016  # that a masked model looks back over: a week by five minutes
 MOST_PATCHES_AHEAD = 8
 SEASONS = 4  # of the shortest, where there is room
 
@@ -40,9 +41,11 @@ def choose_lookback(panel: Panel, horizon: int, cycle: int | None) -> int:
 
 def choose_long_lookback(panel: Panel, horizon: int, seasons: Sequence[int]) -> int:
     """For a model that is told what a window lacks: several of each season, or a whole series."""
-    main, *longer = [n for n in seasons if n < LONGEST_MASKED] or [1]
+    rows = typical_length(panel)
+    main, *longer = [n for n in seasons if n <= LONGEST_SEASON] or [1]
     wanted = max(USUAL, 12 * main, 4 * horizon, *(4 * (n + horizon) for n in longer))
-    return max(min(wanted, max(LONGEST_MASKED, horizon), typical_length(panel)), 2)
+    needed = max(horizon, 3 * main, *(n + min(main, 4 * horizon) for n in longer))
+    return max(min(wanted, max(LONGEST_MASKED, needed), rows), 2)
 
 
 def choose_patch_len(horizon: int, season: int) -> int:

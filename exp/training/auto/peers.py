@@ -21,12 +21,12 @@ LEAST_GAIN = 0.01  # of the validation error
 
 
 def choose_peers(config: Config, data: Dataset) -> Peers | None:
-    series, H = data.panel.series, config.pred_len
+    series, schema, H = data.panel.series, data.panel.schema, config.pred_len
     is_long = typical_length(data.panel) >= LEAST_HORIZONS * H
     if not (config.gives_quantiles and 1 < len(series) <= MOST_SERIES and is_long):
         return None
     options, alone = config.to_dict(), Peers.of(series.labels, np.empty((len(series), 0), np.int64))
-    if options.get("mixer", "none") == "none" or len(data.panel.schema.targets) > 1:
+    if options.get("mixer", "none") == "none" or len(schema.targets) > 1 or not schema.has_clock:
         return alone
     return (
         _with_neighbours(data, min(options["neighbors"], len(series) - 1), H, config.cycle) or alone

@@ -82,3 +82,30 @@ def test_a_surprise_and_a_gap_widen_the_interval():
 
     assert width(y + 15 * (STEPS >= DAYS - 3)) > 1.5 * width(y)
     assert width(with_value(y, slice(-30, -1), np.nan)) > 1.1 * width(y)
+
+
+def test_the_interval_of_a_random_walk_widens_with_the_step():
+    forecast = forecasts(table(np.random.RandomState(0).randn(600).cumsum()), 400, 20)
+    width = (forecast["y-hi-90"] - forecast["y-lo-90"]).to_numpy().reshape(-1, 20).mean(0)
+    assert width[19] > 1.15 * width[9] > 2 * width[0]
+
+
+def test_lumpy_demand_keeps_its_mean():
+    random = np.random.RandomState(3)
+    y = (random.rand(540) < 0.1) * random.poisson(15, 540)
+    assert forecasts(table(y), 400, 14).y.mean() == pytest.approx(y.mean(), rel=0.3)
+
+
+def test_a_temperature_that_has_just_reached_zero_may_fall_below_it():
+    y = (8 + 12 * np.cos(2 * np.pi * np.arange(760) / 365)).round()
+    model = Forecaster(pred_len=14, seq_len=60, skip_test=True).fit(table(y))
+    first_frost = table(y[: 365 + (y[365:] == 0).argmax() + 1])
+    assert model.predict(first_frost, level=80)["y-lo-80"].min() < 0
+
+
+def test_a_day_of_minutes_is_looked_back_over():
+    random = np.random.RandomState(0)
+    y = np.tile(random.randn(144).repeat(10), 8) + 0.1 * random.randn(8 * 1440)
+    rows = pd.DataFrame({"time": pd.date_range("2024", periods=len(y), freq="min"), "y": y})
+    forecast = forecasts(rows, len(y) - 120, 60, train_epochs=1, epoch_fraction=0.01)
+    assert (forecast.y - y[-120:]).abs().mean() < 0.2
