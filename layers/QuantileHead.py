@@ -25,7 +25,7 @@ class Quantiles(NamedTuple):
 
 
 class QuantileHead(nn.Module):
-    """A small network for each step. Untrained, it gives the plain quantiles that it is shown.
+    """A small network for each step. Untrained, it gives the blend, with a band of its noise.
 
     It reweighs the rules, shifts the median, and scales the gaps between quantiles, which so never
     cross. All three are relative, and follow a window calmer or wilder than any in training.
@@ -48,26 +48,19 @@ class QuantileHead(nn.Module):
         self.from_median = nn.Buffer(below - below[:, Q // 2, None], persistent=False)
 
     def forward(
-        self,
-        steps: Tensor,
-        plain: Tensor,
-        shift: Tensor,
-        strays: Tensor,
-        logits: Tensor,
-        noise: Tensor,
+        self, steps: Tensor, shift: Tensor, strays: Tensor, logits: Tensor, noise: Tensor
     ) -> Tensor:
-        """`[..., Q]`, as `plain` is.
+        """`[..., Q]`, less the blend.
 
         `steps` is `[..., width]`. `strays`, from the blend to each rule, and `logits` are
-        `[..., rules]`. `shift`, which counts in units of the `noise`, and that are `[..., 1]`.
+        `[..., rules]`. `shift` and `noise` are `[..., 1]`.
         """
         sway, own, wide, gaps = self.out(steps + self.network(steps)).float().split(self.sizes, -1)
         logits = logits * (-2 * self.doubt).exp() + MOST_SWAY * (sway * (2 / MOST_SWAY)).tanh()
-        reach = plain.diff() * (wide + gaps).clamp(max=WIDEST).exp()
+        reach = self.start.diff() * (wide + gaps).clamp(max=WIDEST).exp()
         with torch.autocast(steps.device.type, enabled=False):
             reach = reach @ self.from_median
-        moved = (logits.softmax(-1) * strays).sum(-1, keepdim=True) + noise * (shift + own)
-        return plain[..., len(PROBABILITIES) // 2, None] + moved + reach
+        return (logits.softmax(-1) * strays).sum(-1, keepdim=True) + noise * (shift + own + reach)
 
 
 def to_mean(probabilities: Sequence[float]) -> Tensor:

@@ -98,7 +98,7 @@ class SimpleRules(nn.Module):
         forecasts = forecasts.lerp(x[-1].expand_as(forecasts), lacks)
 
         errors, growth = self._errors(missed, counts, levels[:, :, :-1], change)
-        error = errors.mean(0)[:, None] * (growth[:, None] * (self.leads)).exp()
+        error = errors.mean(0)[:, None] * (growth[:, None] * self.leads).exp()
         logits = -SHARPNESS * (error / change).log() - 10 * lacks  # [rules, H, R]
         weights = logits.softmax(0)
         noise, blend = (weights * error).sum(0), (weights * forecasts).sum(0)
@@ -132,7 +132,7 @@ class SimpleRules(nn.Module):
         return far, self._growth(near[0], far[0])
 
     def _growth(self, near: Tensor, far: Tensor) -> Tensor:
-        return ((far / near).log() / max(self.usual_lead, 0.5)).clamp(0, FASTEST)
+        return ((far / near).log() / max(self.usual_lead, 0.5)).clamp(0.0, FASTEST)
 
     def usual_change(self, x: Tensor, seen: Tensor, usual: Tensor) -> Tensor:
         """`[R]`: the mean change over the shortest season, with a cap on the largest."""

@@ -19,6 +19,8 @@ from exp.training.history import History
 from exp.training.network import Network
 from exp.training.trainer import Resumable, Trainer, validate
 
+NO_WORSE = 0.01  # of the validation loss. On a flat curve the best epoch is early by chance.
+
 
 def fit(network: Network, data: Dataset, resume: Resumable | None = None) -> Predictor:
     """Fit on the train rows, and keep the epoch that does best on the validation rows.
@@ -59,12 +61,14 @@ def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> P
     calibration = _calibration(old, data, data.cutoffs[2])
     with old.same_random_numbers_after():
         network = Network(old.config, old.schema, data.panel.path, old.peers)
+        epochs = first.history.best_epoch
         if network.probabilities:
             network.model.load_state_dict(old.model.state_dict())
+            epochs = first.history.last_within(NO_WORSE)
         network.prepare(whole, refit=True)
-        if first.history.best_epoch:
+        if epochs:
             windows = network.windows(replace(whole, cutoffs=whole.cutoffs[[2, 2, 2]]), "train")
-            Trainer(network, windows, _options(network), resume).refit(first.history.best_epoch)
+            Trainer(network, windows, _options(network), resume).refit(epochs)
     ratio = np.median(data.scaler.scale / whole.scaler.scale, axis=0)[data.targets]
     scaling = _scaling(whole, whole.cutoffs[2])
     return Predictor(network, scaling, calibration.rescaled(ratio), first.history)

@@ -50,6 +50,11 @@ class History:
             self.best_epoch = len(self.val_curve)
         return is_best
 
+    def last_within(self, share: float) -> int:
+        """The last epoch whose loss lies within this share of the best, or else 0."""
+        limit = self.val_loss * (1 + share)
+        return max((i for i, loss in enumerate(self.loss_curve, 1) if loss <= limit), default=0)
+
     def should_stop(self, patience: int) -> bool:
         """Only epochs are compared, since a network that is behind its start may still learn."""
         curve = self.loss_curve

@@ -13,7 +13,6 @@ from layers.ChannelGraph import ChannelGraph
 from layers.Columns import Columns
 from layers.Dropout import Dropout
 from layers.LeadPath import LeadPath
-from layers.Lumps import lumps
 from layers.NeighbourLeads import NeighbourLeads
 from layers.QuantileHead import PROBABILITIES, QuantileHead, Quantiles
 from layers.SimpleRules import Rules, SimpleRules
@@ -21,14 +20,15 @@ from layers.TransformerLayer import TransformerLayer
 from layers.Zeroed import zeroed
 from models.closed_form.correlations import lagged_correlation, start_logits
 from models.closed_form.leads import fit_leads
+from models.graph_patch_tst.floor import Floor, lumps
 from models.graph_patch_tst.mixers import Option, mixers
-from models.graph_patch_tst.views import View, Views, squashed
+from models.graph_patch_tst.sources import Sources
+from models.graph_patch_tst.views import View, Views, by_time, patched, squashed
 
 PAST_PATCHES = 12  # The rules look further back.
 MAX_LAG, MOST_BIASED_EDGES = 3, 1_000_000  # in patches; and the edges that memory allows it for
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
-LUMPS_SHARE = 0.95  # the rest keeps the quantiles apart, so that the network can part them further
 CALM = 10  # times as much as another, a window counts in the loss at most
 SAMPLED_SERIES = 2048  # windows times channels, for the start
 
@@ -52,7 +52,7 @@ class QuantileNetwork(nn.Module):
 
         self.rules = SimpleRules(L, H, [s for s in seasons if s < L])
         self.usual_change = nn.Buffer(torch.ones(C))
-        self.is_signed = nn.Buffer(torch.zeros(C, dtype=torch.bool))
+        self.floor = Floor(T)
         self.views = Views(L, H, seasons, self.heard, N * P - self.heard)
         self.known = Columns(configs.known_levels, width) if K else None
         self.static = Columns(configs.static_levels, D) if configs.static_levels else None
@@ -86,7 +86,7 @@ class QuantileNetwork(nn.Module):
             n_channel, configs.e_layers, configs, option, heads=heads, max_lag=lags, n_target=T
         )
         is_heard = self.graph and n_channel > T
-        self.sources = SourceEmbedding(self.n_neighbour, K, C - T, P, D) if is_heard else None
+        self.sources = Sources(self.n_neighbour, K, C - T, P, D) if is_heard else None
         self.lead_path = LeadPath(C) if self.graph and C > 1 and option("leads") else None
         self.neighbour_leads = None
         if self.n_neighbour and option("leads"):
@@ -114,7 +114,7 @@ class QuantileNetwork(nn.Module):
     ) -> Quantiles:
         B, T, H = x_enc.shape[0], self.n_target, self.pred_len
         with torch.autocast(x_enc.device.type, enabled=False):
-            y, seen = (_by_time(rows[..., -T:].float()) for rows in (x_enc, observed))  # [L, R]
+            y, seen = (by_time(rows[..., -T:].float()) for rows in (x_enc, observed))  # [L, R]
             rules = self.rules(y, seen, self.usual_change[-T:].repeat(B))
             views = [self.views.target(y, seen, zero[:, -T:].flatten(), rules)]
             if self.known and known is not None:
@@ -124,10 +124,15 @@ class QuantileNetwork(nn.Module):
             waves = self._waves(clock, B)  # [B, N + H, waves]
 
         summary = self._summary(views, static, series)  # [B, T, D]
-        patches = _patches(views[0].lines, B, self.patch_len)  # [B, T, N, 3·P]
+        patches = patched(views[0].lines, B, self.patch_len)  # [B, T, N, 3·P]
         places = waves[:, None, :-H].expand(-1, T, -1, -1)
         z = self.embed(torch.cat([patches, places], dim=3)) + self.position + summary[:, :, None]
-        heard = self._heard(x_enc, observed, neighbours, views)
+        heard = None
+        if self.sources:
+            past = tuple(rows[:, -self.heard :, :-T] for rows in (x_enc, observed))
+            lines = views[1].lines if self.known else None
+            heard = self.sources(self.views, neighbours, lines, past, self.usual_change)
+            heard = heard.add_(self.position)
         for mix, attend in zip(self.across_channels, self.along_time, strict=True):
             z = mix(z if heard is None else torch.cat([heard.to(z.dtype), z], dim=1))
             z = attend(z[:, -T:])  # [B, T, N, D]
@@ -140,41 +145,27 @@ class QuantileNetwork(nn.Module):
         if self.known and known is not None:
             hidden = hidden + self.known.embedded(known[:, None, -H:])
         shift = self.linear_path(views[0].lines[: self.heard, :, 0].T).view(B, T, H, 1)
-        noise, strays, logits = (
+        blend, noise, strays, logits = (
             each.permute(2, 1, 0).unflatten(0, (B, T)).contiguous()  # [B, T, H, 1 or rules]
-            for each in (rules.noise[None], rules.strays, rules.logits)
+            for each in (rules.blend[None], rules.noise[None], rules.strays, rules.logits)
         )
-        moved = 0 * noise  # by leaders
         if self.lead_path and self.lead_path.is_used:
-            moved = moved + self._led(x_enc, rules)[..., None]
+            blend = blend + self._led(x_enc, rules)[..., None]
         if self.neighbour_leads and neighbours is not None:
             move, share = self.neighbour_leads(series, neighbours, (rules.blend - y[-1]).T)
             told = torch.stack([squashed(move / rules.noise.T), share], dim=2)[:, None]
             hidden = hidden + SERIES_RATE * told @ self.from_lead
-            moved = moved + move[:, None, :, None]
+            blend = blend + move[:, None, :, None]
         shift = LINEAR_RATE * (shift + self.step_path(steps)).float()
-        # Around the blend, so that a far level does not round the gaps between quantiles away.
-        band, floor = self._band(y, seen, zero[:, -T:], rules)
-        blend = rules.blend.T.reshape(B, T, H, 1) + moved
-        own = blend + self.head(hidden, band, shift, strays, logits, noise)
+        own = blend + self.head(hidden, shift, strays, logits, noise)
+        floor, plain = self.floor(y, zero[:, -T:]), blend.addcmul(noise, self.head.start)
+        if not self.training:  # which never falls back on them
+            share, sizes = lumps(y, seen, floor, self.rules.lag, self.head.probabilities)
+            plain = plain.lerp(sizes.view(B, T, 1, -1), share.view(B, T, 1, 1))
         # A window that has turned calm counts for more, or nothing would be learned from it.
-        scale = rules.change * (2 * rules.noise.mean(0) / rules.change).clamp(1 / CALM, 1)
+        scale = rules.change * (2 * rules.noise.mean(0) / rules.change).clamp(1 / CALM, 1.0)
         floor, scale = (each.view(B, 1, T, 1) for each in (floor, scale))
-        return Quantiles(own.transpose(1, 2), (blend + band).transpose(1, 2), floor, scale)
-
-    def _band(self, y: Tensor, seen: Tensor, zero: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
-        """The plain quantiles less the blend, `[B, T, H, Q]`; and their floor `[R]`.
-
-        A window that rests on zero, as a shop's closed days do, is not forecast below it.
-        """
-        low, is_signed = y.amin(0).view(zero.shape), self.is_signed[-self.n_target :]
-        rests = (((low - zero).abs() <= _rounding(zero)) & ~is_signed).flatten()
-        low = low.flatten()
-        lumpy, sizes = lumps(y - low, seen, self.rules.lag, self.head.probabilities)
-        of_window = sizes[:, None] + (low - rules.blend).T[..., None]
-        share = (LUMPS_SHARE * lumpy * rests)[:, None, None]
-        band = (rules.noise.T[..., None] * self.head.start).lerp(of_window, share)
-        return band.unflatten(0, zero.shape), low.where(rests, -torch.inf)
+        return Quantiles(own.transpose(1, 2), plain.transpose(1, 2), floor, scale)
 
     def _waves(self, clock: Tensor | None, B: int) -> Tensor:
         """At the start of each patch, and then at each step ahead. They are 0 without a clock."""
@@ -198,30 +189,6 @@ class QuantileNetwork(nn.Module):
             own = own + SERIES_RATE * nn.functional.embedding(series[:, None], self.series)
         return self.summary(facts) + own
 
-    def _heard(
-        self, x: Tensor, observed: Tensor, neighbours: Tensor | None, views: list[View]
-    ) -> Tensor | None:
-        """`[B, channels that only speak, N, D]`"""
-        if not self.sources:
-            return None
-        B, n_past = x.shape[0], x.shape[2] - self.n_target
-
-        def patches(rows: Tensor, seen: Tensor, usual: Tensor) -> Tensor:
-            usual = usual.expand(B, rows.shape[2]).flatten()
-            lines = self.views.source(_by_time(rows), _by_time(seen.float()), usual)
-            return _patches(lines, B, self.patch_len)
-
-        parts: list[Tensor | None] = [None] * 3
-        if self.n_neighbour and neighbours is not None:
-            is_there = ~neighbours.isnan()
-            parts[0] = patches(neighbours.where(is_there, 0), is_there, self.usual_change[-1:])
-        if self.known:
-            parts[1] = _patches(views[1].lines, B, self.patch_len)
-        if n_past:
-            x, observed = (rows[:, -self.heard :, :n_past] for rows in (x, observed))
-            parts[2] = patches(x, observed, self.usual_change[:n_past])
-        return self.sources(*parts, self.position)
-
     def _blends(self, x: Tensor, rules: Rules) -> Tensor:
         """`[B, C, H]`. A past input stays at its last value."""
         T, H = self.n_target, self.pred_len
@@ -236,15 +203,14 @@ class QuantileNetwork(nn.Module):
         return (self.lead_path.trust[:, None] * moves)[:, -self.n_target :]
 
     def prepare_from_windows(self, train: Any, validation: Any, refit: bool) -> None:
-        x, seen = (_by_time(rows.float()) for rows in (train.x_enc, train.observed))
+        x, seen = (by_time(rows.float()) for rows in (train.x_enc, train.observed))
         changes = self.rules.usual_change(x, seen, x.new_full((), 1e-4)).view(len(train.x_enc), -1)
         # The median of the windows that move. A channel that never does is given a little.
         changes = changes.where(changes > 2e-4, torch.nan).nanmedian(0).values
         self.usual_change.copy_(changes.nan_to_num(1e-3))
         for batch in (train, validation):
-            zero = batch.zero[:, None]
             rows = torch.cat([batch.x_enc, batch.target], dim=1)
-            self.is_signed.logical_or_((rows < zero - _rounding(zero)).any(1).any(0))
+            self.floor.note(*(each[..., -self.n_target :] for each in (rows, batch.zero)))
         if refit:  # the weights that it goes on from have learned on the rest as it is
             return
         if self.known:
@@ -277,50 +243,10 @@ class QuantileNetwork(nn.Module):
     def _sample(self, batch: Any) -> tuple[Tensor, Tensor, Tensor]:
         """Windows, the rules' forecasts and their targets, each `[B, C, steps]`."""
         x, T = batch.x_enc, self.n_target
-        y, seen = (_by_time(rows[..., -T:].float()) for rows in (x, batch.observed))
+        y, seen = (by_time(rows[..., -T:].float()) for rows in (x, batch.observed))
         blends = self._blends(x, self.rules(y, seen, self.usual_change[-T:].repeat(len(x))))
         return (
             x[:, -self.heard :].mT,
             blends,
             blends.where(batch.target.mT.isnan(), batch.target.mT),
         )
-
-
-class SourceEmbedding(nn.Module):
-    """Of the patches of channels that are heard and not forecast. Each known input has its own."""
-
-    def __init__(
-        self, n_neighbour: int, n_known: int, n_past: int, patch_len: int, dim: int
-    ) -> None:
-        super().__init__()
-        size = 2 * patch_len
-        self.known = nn.Parameter(torch.randn(n_known, size, dim) / size**0.5, bool(n_known))
-        self.other = nn.Linear(size, dim).requires_grad_(bool(n_neighbour + n_past))
-        self.channel = nn.Parameter(0.3 * torch.randn(n_neighbour + n_known + n_past, 1, dim))
-        self.network = nn.Sequential(nn.GELU(), nn.Linear(dim, dim))
-
-    def forward(
-        self, neighbours: Tensor | None, known: Tensor | None, past: Tensor | None, position: Tensor
-    ) -> Tensor:
-        """Each `[B, channels, N, 2·P]`, to `[B, all those channels, N, D]`."""
-        parts = [
-            None if neighbours is None else self.other(neighbours),
-            None if known is None else torch.einsum("bcnp,cpd->bcnd", known, self.known),
-            None if past is None else self.other(past),
-        ]
-        z = torch.cat([part for part in parts if part is not None], dim=1).add_(self.channel)
-        return self.network(z).add_(z).add_(position)
-
-
-def _by_time(rows: Tensor) -> Tensor:
-    """`[B, steps, C]` to `[steps, B·C]`."""
-    return rows.transpose(0, 1).flatten(1).contiguous()
-
-
-def _patches(lines: Tensor, B: int, patch_len: int) -> Tensor:
-    """`[N·P, B·C, views]` to `[B, C, N, P·views]`."""
-    return lines.unflatten(0, (-1, patch_len)).permute(2, 0, 1, 3).flatten(2).unflatten(0, (B, -1))
-
-
-def _rounding(zero: Tensor) -> Tensor:
-    return 1e-6 * (1 + zero.abs())

@@ -53,9 +53,9 @@ class Views(nn.Module):
         )
         changes = (whole[lag:] - whole[:-lag]) * counts[lag:] * counts[:-lag] / change
         lines = [
-            self._patched(squashed((whole - level) / spread) * counts),
-            self._patched(F.pad(seen[first:], (0, 0, 0, len(blend)))),
-            self._patched(squashed(changes)),
+            self._covered(squashed((whole - level) / spread) * counts),
+            self._covered(F.pad(seen[first:], (0, 0, 0, len(blend)))),
+            self._covered(squashed(changes)),
         ]
         sizes = [
             (noise / change).log(),
@@ -77,7 +77,7 @@ class Views(nn.Module):
         x, seen = x[-self.past :], seen[-self.past :]
         level, spread = self._statistics(x, seen, usual)
         lines = squashed(torch.stack([(x - level) / spread, x], dim=2)) * seen[..., None]
-        return self._patched(F.pad(lines, (0, 0, 0, 0, 0, self.pred_len)))
+        return self._covered(F.pad(lines, (0, 0, 0, 0, 0, self.pred_len)))
 
     def known(self, k: Tensor, spread: Tensor, target: View, gain: Tensor) -> View:
         """Of standardised inputs `[reach, B, K]`, whose usual `spread` in a window is `[K]`.
@@ -90,7 +90,7 @@ class Views(nn.Module):
         moves, first = k / spread, max(L - self.past, 0)
         recent = moves[first:] - moves[first:L].mean(0)
         local = squashed(recent / (recent[:-H].abs().mean(0) + 0.1))
-        lines = torch.stack([self._patched(k), self._patched(local)], dim=3).flatten(1, 2)
+        lines = torch.stack([self._covered(k), self._covered(local)], dim=3).flatten(1, 2)
 
         steps, future, lag = torch.arange(H, device=k.device), moves[L:], self.lags[0]
         earlier = [moves[(L + steps - s * (steps // s + 1)).clamp(min=0)] for s in self.lags]
@@ -99,7 +99,7 @@ class Views(nn.Module):
         changes = [future - other for other in (*earlier, *around)]
         shared = torch.cat([k[L:], local[-H:], *changes], dim=2)[:, :, None]  # [H, B, 1, features]
 
-        theirs = self._patched(moves[lag:] - moves[:-lag])[: self.past, :, None]  # [past, B, 1, K]
+        theirs = self._covered(moves[lag:] - moves[:-lag])[: self.past, :, None]  # [past, B, 1, K]
         own = target.lines[: self.past, :, 1:].unflatten(1, (B, -1))
         theirs = theirs * own[..., :1]
         slope = (theirs * own[..., 1:]).sum(0) / (theirs.square().sum(0) + 1)  # [B, T, K]
@@ -114,11 +114,21 @@ class Views(nn.Module):
         level = x[-1] + ((x - x[-1]) * seen).sum(0) / count
         return level, ((x - level).abs() * seen).sum(0) / count + change / 2
 
-    def _patched(self, rows: Tensor) -> Tensor:
+    def _covered(self, rows: Tensor) -> Tensor:
         """Rows that end with the horizon, cut or padded to the steps that patches cover."""
         rows = rows[-self.past - self.pred_len :]
         ends = self.past + self.pred_len - rows.shape[0], self.ahead - self.pred_len
         return F.pad(rows, (0, 0) * (rows.ndim - 1) + ends)
+
+
+def by_time(rows: Tensor) -> Tensor:
+    """`[B, steps, C]` to `[steps, B·C]`."""
+    return rows.transpose(0, 1).flatten(1).contiguous()
+
+
+def patched(lines: Tensor, B: int, patch_len: int) -> Tensor:
+    """`[N·P, B·C, views]` to `[B, C, N, P·views]`."""
+    return lines.unflatten(0, (-1, patch_len)).permute(2, 0, 1, 3).flatten(2).unflatten(0, (B, -1))
 
 
 def squashed(x: Tensor) -> Tensor:

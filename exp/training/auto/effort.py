@@ -46,5 +46,5 @@ def with_effort(config: Config, data: Dataset) -> Config:
             config, train_epochs=min(max(round(passes / config.epoch_fraction), 1), 1000)
         )
     if "patience" in config.auto:
-        config = replace(config, patience=max(3, config.train_epochs // (3 if is_quantile else 2)))
+        config = replace(config, patience=max(3, config.train_epochs // 2))
     return config
