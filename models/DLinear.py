@@ -13,7 +13,6 @@ MERGED = 2048  # the longest lookback whose average is worth keeping as a matrix
 
 class Model(WindowForecaster):
     reads_past = False
-    replayable = True
 
     def __init__(self, configs: Any) -> None:
         super().__init__()

@@ -16,7 +16,6 @@ PATCH_LEN, STRIDE = 16, 8  # TSlib's PatchTST reads no flag for these
 
 class Model(WindowForecaster):
     reads_past = False
-    replayable = True
 
     def __init__(self, configs: Any) -> None:
         super().__init__()

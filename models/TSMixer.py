@@ -9,8 +9,6 @@ from layers.WindowForecaster import WindowForecaster
 
 
 class Model(WindowForecaster):
-    replayable = True
-
     def __init__(self, configs: Any) -> None:
         super().__init__()
         self.along_time, self.across_channels = (

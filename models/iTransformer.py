@@ -12,7 +12,7 @@ from layers.TransformerLayer import encoder
 
 class Model(nn.Module):
     ignored_options = ("label_len",)
-    streamlined = replayable = True
+    streamlined = True
 
     def __init__(self, configs: Any) -> None:
         super().__init__()

@@ -23,7 +23,6 @@ from exp.training.history import History, Scores
 from exp.training.network import Network, progress
 from exp.training.optimizer import Adam
 from exp.training.precision import wants_bfloat16
-from exp.training.replay import Backward, replayed
 from exp.training.schedules import learning_rate
 from exp.training.tslib.bridge import checkout_errors
 
@@ -99,9 +98,8 @@ class Trainer:
         if not self.epoch and getattr(model, "starts_fitted", False):  # training has to beat that
             history.start(scores := validate(self.network, validation))
             log.info(f"Fitted start: {scores}")
-        backward = replayed(self._backward, self.network, options.batch_size)
         while self._goes_on(options.train_epochs) and not history.should_stop(options.patience):
-            train_loss = self._train_epoch(backward)
+            train_loss = self._train_epoch()
             with self.average.applied():
                 scores = validate(self.network, validation)
                 if is_best := history.add(train_loss, scores, getattr(model, "start_margin", 0)):
@@ -117,9 +115,8 @@ class Trainer:
 
     def refit(self, epochs: int) -> None:
         """With no rows left to validate on, the last epoch counts."""
-        backward = replayed(self._backward, self.network, self.options.batch_size)
         while self._goes_on(epochs):
-            if not math.isfinite(train_loss := self._train_epoch(backward)):
+            if not math.isfinite(train_loss := self._train_epoch()):
                 raise InputError("the refit diverged. Lower --learning_rate, or add --no_refit.")
             with self.average.applied():
                 self.best = deepcopy(self.network.model.state_dict())
@@ -145,7 +142,7 @@ class Trainer:
     def seconds(self) -> float:
         return self.earlier_seconds + time.perf_counter() - self.started
 
-    def _train_epoch(self, backward: Backward) -> float:
+    def _train_epoch(self) -> float:
         self.model.train()
         if self.options.recency:
             order = torch.multinomial(self.chances, self.drawn, True, generator=self.shuffle)
@@ -154,7 +151,7 @@ class Trainer:
         batches = self.scored[order].to(self.network.device).split(self.options.batch_size)
         total = torch.zeros((), device=self.network.device)  # read once, so that a GPU never waits
         for step, batch in enumerate(progress(batches, f"Epoch {self.epoch + 1}")):
-            total += backward(batch)
+            total += self._backward(batch)
             self.optimizer.step(learning_rate(self.options, self.epoch, step / len(batches)))
             self.average.update()
             if self._is_out_of_time():

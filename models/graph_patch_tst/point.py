@@ -31,7 +31,7 @@ from models.graph_patch_tst.mixers import Option, mixers
 
 class PointNetwork(nn.Module):
     ignored_options = ("label_len", "embed", "freq")
-    streamlined = replayable = True
+    streamlined = True
 
     def __init__(self, configs: Any, option: Option) -> None:
         super().__init__()

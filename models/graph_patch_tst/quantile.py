@@ -35,7 +35,7 @@ SAMPLED_SERIES = 2048  # windows times channels, for the start
 
 class QuantileNetwork(nn.Module):
     ignored_options = ("label_len", "embed", "freq")
-    streamlined = replayable = starts_fitted = True
+    streamlined = starts_fitted = True
     probabilities = PROBABILITIES
 
     def __init__(self, configs: Any, option: Option) -> None:
