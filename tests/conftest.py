@@ -63,8 +63,8 @@ def workspace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def brief(monkeypatch):
-    """The forecast task's default model, with a tenth of its training."""
-    monkeypatch.setattr(effort, "QUANTILE_STEPS", effort.QUANTILE_STEPS // 10)
+    """The forecast task's default model, with a fifteenth of its training."""
+    monkeypatch.setattr(effort, "QUANTILE_STEPS", effort.QUANTILE_STEPS // 15)
 
 
 @pytest.fixture

@@ -43,9 +43,10 @@ class Stretch:
         _, target, _, raw = network.forecast(batch)
         assert raw
         quantiles = raw.plain.lerp(raw.own, self.trust.to(network.device))
-        mean, (median, reach) = network.mean(quantiles.maximum(raw.floor)), _parts(quantiles)
+        mean = network.mean(quantiles.maximum(raw.floor), raw.floor)
         if not wanted:
             return Prediction(mean, target)
+        median, reach = _parts(quantiles)
         reach = (reach * self.factors.to(network.device)).sort().values
         reach = reach @ interpolation(self.probabilities, wanted).to(network.device)
         return Prediction(mean, target, (median + reach).maximum(raw.floor))

@@ -39,6 +39,7 @@ from models import model_class
 CPU_ELEMENTS, GPU_ELEMENTS = 1 << 20, 1 << 24
 SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then in windows
 VALIDATED, LEAST_VALIDATED = 250_000, 24  # as `work`; then in windows
+LONGEST_TAIL = 3  # times the span of the other quantiles, in a mean
 BELOW_FLOOR = 0.1  # the share of the gradient that a quantile gets there
 INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
 
@@ -183,7 +184,7 @@ class Network:
         if self.probabilities:
             raw = Quantiles(*map(batch.by_row, output[:2]), *output[2:])
             quantiles, target = raw.own.maximum(raw.floor), batch.target[..., self.targets]
-            return Prediction(self.mean(quantiles), target, quantiles, raw)
+            return Prediction(self.mean(quantiles, raw.floor), target, quantiles, raw)
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{name} returned {found}; expected a tensor [B, H, C].")
@@ -198,8 +199,14 @@ class Network:
             )
         return Prediction(batch.by_row(forecast), target)
 
-    def mean(self, quantiles: Tensor) -> Tensor:
-        return (quantiles * self._to_mean).sum(-1)
+    def mean(self, quantiles: Tensor, floor: Tensor) -> Tensor:
+        """The outermost quantiles follow a few wild values, which must not move every forecast.
+
+        Above a floor, such values are the lumps of a demand, and count in full.
+        """
+        inner = quantiles[..., 1:2], quantiles[..., -2:-1]
+        tail = (LONGEST_TAIL * (inner[1] - inner[0])).where(floor == -torch.inf, torch.inf)
+        return (quantiles.clamp(inner[0] - tail, inner[1] + tail) * self._to_mean).sum(-1)
 
     def loss(self, prediction: Prediction, name: str, *, lacks_targets: bool) -> Tensor:
         """The mean over all targets, of which a missing one adds nothing."""

@@ -1,6 +1,7 @@
 """Downloads, from a loopback server that answers as the Hugging Face hub does."""
 
 import hashlib
+import os
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -39,7 +40,7 @@ def hub(tmp_path):
             {
                 "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
                 "HF_HOME": tmp_path / "hub",
-                "HF_HUB_OFFLINE": None,
+                **{name: None for name in os.environ if name.startswith("HF_HUB_")},
                 "HF_HUB_DISABLE_TELEMETRY": "1",
                 "HF_HUB_DISABLE_PROGRESS_BARS": "1",
                 "NO_PROXY": "127.0.0.1",

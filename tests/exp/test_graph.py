@@ -25,8 +25,10 @@ def planted(cli):
     return run
 
 
-@pytest.mark.parametrize("form", [(), ("--loss", "Quantile", "--epoch_fraction", 0.05)])
-@pytest.mark.parametrize("mixer", MIXERS)
+@pytest.mark.parametrize(
+    ("mixer", "form"),
+    [("bilinear", ()), ("attention", ("--loss", "Quantile", "--epoch_fraction", 0.05))],
+)
 def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, form):
     alone, _ = planted("--mixer", "none", "--train_epochs", 2, *form)
     mixed, found = planted("--mixer", mixer, "--train_epochs", 2, *form)

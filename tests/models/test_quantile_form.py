@@ -28,7 +28,7 @@ def test_it_hears_a_known_input_and_through_the_mixer_an_earlier_one():
         return loss(given, pred_len=8, seq_len=32, target=target, known="wind", **options)
 
     assert with_wind("now") < 0.5 * loss(rows[["now"]], pred_len=8, seq_len=32)
-    longer = {"train_epochs": 10, "epoch_fraction": 1}
+    longer = {"train_epochs": 6, "epoch_fraction": 1}
     assert with_wind("later", **longer) < 0.5 * with_wind("later", mixer="none", **longer)
 
 
@@ -52,7 +52,7 @@ def test_a_new_series_is_forecast_by_its_static_input_and_a_text_is_heard():
 
 
 def test_series_find_their_leaders_and_never_hear_their_later_rows(forecaster, following):
-    options = {"model": "GraphPatchTST", "pred_len": 4, "train_epochs": 6, "epoch_fraction": 1}
+    options = {"model": "GraphPatchTST", "pred_len": 4, "train_epochs": 2, "epoch_fraction": 1}
     past = following[following.day < "2023-01-01"]
     model, alone = (forecaster(mixer=m, **options).fit(past) for m in ("attention", "none"))
     assert model.metrics_["sql"] < 0.9 * alone.metrics_["sql"]

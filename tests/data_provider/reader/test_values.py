@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_provider.errors import InputError
+from data_provider.reader import markers
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.read import load
 from data_provider.reader.read import read as apply
@@ -83,7 +84,7 @@ def test_any_finite_numbers_come_back_exactly_or_are_asked_about(columns, marks,
         np.testing.assert_array_equal(table.values, values)
     else:
         found = np.pad(table.values, ((0, len(values) - len(table)), (0, 0)), constant_values=NAN)
-        assert ((found == values) | (np.isnan(found) & np.isin(values, CODES))).all()
+        assert ((found == values) | (np.isnan(found) & np.isin(values, markers.CODES))).all()
 
 
 @pytest.mark.parametrize("code", CODES)

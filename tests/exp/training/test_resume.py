@@ -18,7 +18,7 @@ from exp.storage.checkpoint import Checkpoint
 from exp.training.optimizer import Adam
 
 TINY = "--seq_len 24 --pred_len 12 --d_model 8 --d_ff 8 --patch_len 8 --init random --no_plots"
-TINY += " --train_epochs 12 --patience 12 --batch_size 16"
+TINY += " --train_epochs 12 --patience 12 --batch_size 16 --epoch_fraction 0.2"
 
 
 def outcome():
