@@ -333,7 +333,7 @@ def test_the_command_that_a_run_prints_works_and_imports_little(train, process, 
     ("file", "flags", "first"),
     [
         ("AirQualityUCI.csv", ("--na_values", -200), "2005-04-04 15:00:00"),
-        ("mpi_roof.csv", ("--loss", "TimeFreq"), "2024-10-20 08:20:00"),
+        ("mpi_roof.csv", ("--seq_len", 150), "2024-10-20 08:20:00"),
         ("los_speed.csv", ("--loss", "TimeFreq"), 2016),
     ],
 )
