@@ -19,6 +19,7 @@ class Dataset:
     cutoffs: Integers  # [3, S]: the rows of each series at which train, validation and test end
     scaler: Scaler  # [S, C]
     is_plain: bool = True  # one series, with room for whole windows in every part
+    test_windows: int | None = None  # at most, if a sample is tested
 
     @classmethod
     def fit(cls, panel: Panel, cutoffs: Integers, *, is_plain: bool = True) -> Self:

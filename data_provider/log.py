@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 log = logging.getLogger("graphmixer")
 
@@ -23,6 +24,14 @@ def printing() -> Iterator[None]:
     finally:
         log.handlers, level, log.propagate = before
         log.setLevel(level)
+
+
+def progress_bar(title: str, total: int) -> Any:
+    """It shows on a terminal only, and only while the log does."""
+    from tqdm import tqdm
+
+    is_shown = log.isEnabledFor(logging.INFO)
+    return tqdm(desc=title, total=total, leave=False, disable=None if is_shown else True)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from data_provider.splits import Part
 
 # Windows that overlap say much the same, so a sample of a large panel's serves.
 MOST_WINDOWS = {"train": 200_000, "val": 20_000, "test": 20_000}
+MANY_WINDOWS = 24  # in a sample, before more of the series are taken
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,30 @@ class Origins:
         """On plain data, TSlib's whole windows. Otherwise they may reach over a part's ends."""
         place = ("train", "val", "test").index(part)
         since, until = np.vstack([0 * data.cutoffs[0], data.cutoffs])[place : place + 2]
+        if part == "test" and data.test_windows:
+            return cls.horizons(data, part, H, data.test_windows)
         if data.is_plain:
             return cls.between(since.clip(L), until - H + 1, since, until)
         if part == "test":
             end = np.maximum(until - H + 1, since + (until > since))
             return cls.between(since, end, since, until, MOST_WINDOWS[part])
         return cls.covering(data, since, until, L, H, MOST_WINDOWS[part])
+
+    @classmethod
+    def horizons(cls, data: Dataset, part: Part, H: int, most: int) -> Self:
+        """A sample for a slow model: whole horizons, counted back from the end of a held-out part.
+
+        They come window by window, and several series share each one, as they do in a forecast.
+        """
+        since, until = data.cutoffs[:2] if part == "val" else data.cutoffs[1:]
+        counts = np.where(until > since, ((until - since) // H).clip(1), 0)
+        order = data.panel.series.labels.argsort()
+        usual = int(np.median(counts[counts > 0])) if counts.any() else 0
+        windows = max(-(-most // max(int((counts > 0).sum()), 1)), min(most // 8, MANY_WINDOWS))
+        back, series = np.nonzero(counts[order] > (steps := spread_out(usual, windows))[:, None])
+        series = order[series]
+        rows = np.maximum(until[series] - H * (steps[back] + 1), since[series])
+        return cls(series, rows, since, until).with_targets(data, H).sample(most)
 
     def with_targets(self, data: Dataset, H: int) -> Self:
         """Those that have a value to be scored."""
@@ -46,7 +65,7 @@ class Origins:
         offsets = data.panel.series.offsets[self.series]
         first = offsets + np.maximum(self.rows, self.since[self.series])
         end = offsets + np.minimum(self.rows + H, self.until[self.series])
-        return self._some(so_far[end] > so_far[first])
+        return self.some(so_far[end] > so_far[first])
 
     @classmethod
     def covering(
@@ -72,9 +91,9 @@ class Origins:
         return cls(series, numbers + (first + counts - ends)[series], since, until)
 
     def sample(self, most: int) -> Self:
-        return self._some(spread_out(len(self), most))
+        return self.some(spread_out(len(self), most))
 
-    def _some(self, chosen: NDArray[Any]) -> Self:
+    def some(self, chosen: NDArray[Any] | slice) -> Self:
         return replace(self, series=self.series[chosen], rows=self.rows[chosen])
 
     def slide(self, L: int, H: int) -> bool:

@@ -41,6 +41,7 @@ class Batch(NamedTuple):
     observed: Tensor | None = None  # [B, L, C]: false where a value was filled in
     zero: Tensor | None = None  # [B, C]: the file's 0, scaled
     series: Tensor | None = None  # [B]: its number among the `Peers`
+    origin: Tensor | None = None  # [B]: the first step to forecast, on a clock that all share
     neighbours: Tensor | None = None  # [B, heard, K]: their target, with NaN where they have none
 
     def by_row(self, forecast: Tensor) -> Tensor:
@@ -201,6 +202,7 @@ class Windows:
             observed = observed & ~F.embedding(past, self.truth).isnan()
         return batch._replace(
             observed=observed,
+            origin=now[:, 0],
             zero=self.zero[series[:, 0]],
             series=None if self.numbers is None else self.numbers[series[:, 0]],
             neighbours=self._heard(series[:, 0], now),

@@ -1,28 +1,38 @@
 """What both tasks do: set up the data, fit a model, and test it. Nothing here touches a file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.known import with_holidays
 from data_provider.origins import Origins
 from data_provider.outliers import without_outliers
-from data_provider.panel import Panel
+from data_provider.panel import Panel, Values
 from data_provider.splits import Part
 from exp.config.options import Config, DataOptions
 from exp.config.resolve import with_label_len
 from exp.config.sources import ModelSource, code_version
 from exp.evaluation import protocol
+from exp.evaluation.errors import REPORTED
+from exp.evaluation.metrics import QUANTILES
+from exp.forecast.calibration import bounds
 from exp.forecast.fit import calibrated, fit, refit
 from exp.forecast.matching import on_the_clock
 from exp.forecast.predictor import Predictor
 from exp.training.auto.complete import complete
+from exp.training.auto.effort import affordable_windows
 from exp.training.auto.lookback import choose_long_lookback, choose_lookback, usual_season
 from exp.training.auto.peers import choose_peers
 from exp.training.auto.seasons import choose_seasons
 from exp.training.data import with_roles
 from exp.training.network import Network
+from exp.training.pretrained import pinned
 from exp.training.trainer import Resumable, validate
 
 
@@ -37,6 +47,7 @@ class Exp_Basic:
         if trained:
             self.network, self.data = trained.network, self._as_trained(trained, panel)
             return
+        self.config = config = pinned(config)
         # Under a protocol, a channel that was asked for is never left out.
         self.needed = [*(config.columns or ()), *(config.target or ())] * self.is_strict
         chosen = with_roles(panel, config.only(DataOptions), config.holidays, self.needed)
@@ -54,10 +65,14 @@ class Exp_Basic:
             lookback = choose_lookback(chosen, config.pred_len, config.cycle)
             if config.gives_quantiles:
                 lookback = choose_long_lookback(chosen, config.pred_len, config.seasons or ())
+            if config.library and config.library.lookback:  # all rows, with room for more to come
+                lookback = min(2 * int(chosen.series.lengths.max()), config.library.lookback)
             self.config = with_label_len(
                 replace(config, seq_len=lookback, auto=config.auto - {"seq_len"})
             )
-        self.data = self.split(chosen, may_drop=True)
+        if "test_windows" in config.auto:
+            self.config = replace(self.config, test_windows=affordable_windows(chosen))
+        self.data = self._sampled(self.split(chosen, may_drop=True))
         self._check_targets()
         self.config = complete(self.config, self.training_data, self.usual_cycle())
 
@@ -104,18 +119,63 @@ class Exp_Basic:
             return refit(predictor, data, resume)
         return replace(predictor, scaling=predictor.scaling.having_seen(data.panel))
 
-    def vali(self) -> float:
-        return validate(self.network, self.network.windows(self.training_data, "val")).mse
+    def vali(self, predictor: Predictor) -> float:
+        data, network = self.training_data, predictor.network
+        windows = network.windows(data, "val")
+        if not self.config.is_blend:
+            return validate(network, windows).mse
+        target = windows.batch(torch.arange(len(windows), device=network.device)).target.cpu()
+        errors = predictor.stacked(data, windows.origins, ())[0] - target[..., data.targets]
+        return errors.square().nanmean().item()
 
     def test(self, predictor: Predictor, keep: protocol.Keep | None = None) -> protocol.Scores:
-        c = self.config
-        return protocol.test(predictor, self.data, self.usual_cycle(), c.level, c.inverse, keep)
+        c, data, origins = self.config, self.data, predictor.network.origins(self.data, "test")
+        # A sample is forecast once, for all metrics.
+        forecasts = self.test_forecasts(predictor, origins) if c.test_windows else None
+
+        def made(span: slice) -> torch.Tensor:
+            if forecasts is None:
+                intervals = self.probabilities[len(QUANTILES) :]
+                return predictor.stacked(data, origins.some(span), intervals)
+            wanted = np.delete(forecasts[:, span], range(1, 1 + len(QUANTILES)), axis=0)
+            units = data.scaler[origins.series[span], None, data.targets]
+            return torch.from_numpy(units.transform(wanted))
+
+        ready = made if c.test_windows or c.is_blend else None
+        scores = protocol.test(predictor, data, self.usual_cycle(), c.level, c.inverse, keep, ready)
+        return scores._replace(
+            figures=scores.figures | self.more_figures(predictor, scores, forecasts)
+        )
+
+    def more_figures(
+        self, predictor: Predictor, scores: protocol.Scores, forecasts: Values | None
+    ) -> dict[str, Any]:
+        """A task's own. `forecasts` are those of a sampled test."""
+        return {}
+
+    @property
+    def probabilities(self) -> list[float]:
+        """The deciles, and then the bounds of the intervals whose coverage a test gives."""
+        return [*QUANTILES, *(p for n in self.config.level or REPORTED for p in bounds(n))]
+
+    def test_forecasts(self, predictor: Predictor, origins: Origins) -> Values:
+        return self.forecast(predictor, origins, self.probabilities)
+
+    def forecast(
+        self, predictor: Predictor, origins: Origins, quantiles: Sequence[float]
+    ) -> Values:
+        """`[1 + Q, windows, H, targets]`, in the file's units."""
+        limits = predictor.scaling.ranges_of(self.data.panel)
+        return predictor.forecast(self.training_data, origins, limits, quantiles)
+
+    def _sampled(self, data: Dataset) -> Dataset:
+        return replace(data, test_windows=self.config.test_windows)
 
     def _as_trained(self, trained: Predictor, panel: Panel) -> Dataset:
         schema, panel = trained.schema, trained.matched(panel)
         if schema.holidays:
             panel = with_holidays(panel, schema.holidays, schema)
-        self.data = data = self.split(on_the_clock(panel, schema), may_drop=False)
+        self.data = data = self._sampled(self.split(on_the_clock(panel, schema), may_drop=False))
         self._check_targets()
         learned = data.panel.cut(0, data.cutoffs[0])
         return replace(data, scaler=trained.scaling.scaler_for(learned, self.config.seq_len))

@@ -9,13 +9,14 @@ import numpy as np
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
 from data_provider.outliers import without_outliers
-from data_provider.panel import Panel
+from data_provider.panel import Panel, Values
 from data_provider.sensors import without_ended, without_late
 from data_provider.splits import Borders, forecast_split
 from exp.config.options import Config
 from exp.evaluation.metrics import QUANTILES, Cases, Losses
-from exp.evaluation.protocol import Keep, Scores
+from exp.evaluation.protocol import Scores
 from exp.exp_basic import Exp_Basic
+from exp.forecast.fit import calibrated
 from exp.forecast.predictor import Predictor
 from exp.training.auto.lookback import usual_season
 from exp.training.network import Network
@@ -49,30 +50,31 @@ class Exp_Forecast(Exp_Basic):
     def training_data(self) -> Dataset:
         return self.cleaned
 
-    def test(self, predictor: Predictor, keep: Keep | None = None) -> Scores:
-        scores = super().test(predictor, keep)
-        figures = self._judged(predictor)
+    def more_figures(
+        self, predictor: Predictor, scores: Scores, forecasts: Values | None
+    ) -> dict[str, Any]:
+        figures = self._judged(predictor, forecasts)
         seasons = {1, scores.figures["season"], scores.figures["baseline_season"]}
         if figures["sql"] is not None:
             rules = [
                 self._judged(self._repeating(n, predictor)) | {"season": n} for n in sorted(seasons)
             ]
             figures["rule"] = min(rules, key=lambda rule: rule["sql"])
-        return scores._replace(figures=scores.figures | figures)
+        return figures
 
     @cached_property
     def _cases(self) -> tuple[Origins, Cases]:
         (L, H), panel = self.config.lengths, self.data.panel
         most = max(MOST_CELLS // (H * len(panel.schema.targets)), LEAST_WINDOWS)
-        origins = Origins.of(self.data, "test", L, H).sample(most)
+        origins = Origins.of(self.data, "test", L, H).sample(self.config.test_windows or most)
         season = self.season(panel)
         return origins, Cases.of(panel, 0 * origins.rows, origins.series, origins.rows, H, season)
 
-    def _judged(self, predictor: Predictor) -> dict[str, Any]:
+    def _judged(self, predictor: Predictor, forecasts: Values | None = None) -> dict[str, Any]:
         origins, cases = self._cases
-        limits = predictor.scaling.ranges_of(self.data.panel)
-        forecasts = predictor.forecast(self.training_data, origins, limits, QUANTILES)
-        return Losses(cases, forecasts).overall(JUDGED_BY)
+        if forecasts is None:
+            forecasts = self.forecast(predictor, origins, QUANTILES)
+        return Losses(cases, forecasts[: 1 + len(QUANTILES)]).overall(JUDGED_BY)
 
     def _repeating(self, season: int, model: Predictor) -> Predictor:
         """A simple rule, with quantiles that are calibrated as the model's are."""
@@ -80,4 +82,5 @@ class Exp_Forecast(Exp_Basic):
         rule = Config(task_name=c.task_name, model="SeasonalNaive", cycle=season, use_gpu=False)
         rule = replace(rule, seq_len=max(c.seq_len, season), pred_len=c.pred_len)
         with self.network.same_random_numbers_after():
-            return self.calibrate(replace(model, network=Network(rule, self.data.panel.schema)))
+            network = Network(rule, self.data.panel.schema)
+            return calibrated(Predictor(network, model.scaling, None, model.history), self.cleaned)

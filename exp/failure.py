@@ -24,8 +24,8 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and said_so)
 
 
-def require(module: str, extra: str) -> None:
+def require(module: str, extra: str, who: str = "this") -> None:
     if not importlib.util.find_spec(module):
         raise InputError(
-            f'this needs {module}. In graphmixer\'s folder, run: pip install ".[{extra}]"'
+            f'{who} needs {module}. In graphmixer\'s folder, run: pip install ".[{extra}]"'
         )

@@ -13,6 +13,7 @@ from data_provider.log import log
 from data_provider.panel import Panel
 from data_provider.scaler import Scaler
 from exp.config.options import FORECAST_TASK, Config, DataOptions, deciding
+from exp.exp_auto import Exp_Auto_Forecast, Exp_Auto_Long_Term_Forecast
 from exp.exp_basic import Exp_Basic
 from exp.exp_forecast import Exp_Forecast
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
@@ -20,7 +21,7 @@ from exp.forecast.predictor import Predictor
 from exp.storage import summary
 from exp.storage.checkpoint import Checkpoint
 from exp.storage.checkpoint_paths import CHECKPOINT, checkpoint_folder, resume_paths
-from exp.storage.graph import Graph, learned_graph
+from exp.storage.graph import Graph, graph_of
 from exp.storage.locks import locked, remove_unless_locked
 from exp.storage.records import RESULTS, Record, log_result
 from exp.storage.results import new_record, write_results
@@ -33,8 +34,12 @@ Finished = Callable[[Path], object]  # is handed the folder of a run's results
 
 
 def experiment(config: Config, panel: Panel, trained: Predictor | None = None) -> Exp_Basic:
-    task = Exp_Forecast if config.task_name == FORECAST_TASK else Exp_Long_Term_Forecast
-    return task(config, panel, trained)
+    is_own = config.task_name == FORECAST_TASK
+    if config.is_blend:
+        return (Exp_Auto_Forecast if is_own else Exp_Auto_Long_Term_Forecast)(
+            config, panel, trained
+        )
+    return (Exp_Forecast if is_own else Exp_Long_Term_Forecast)(config, panel, trained)
 
 
 def train(exp: Exp_Basic, given: Iterable[str] = (), finished: Finished | None = None) -> Record:
@@ -142,13 +147,15 @@ def _test(
     exp: Exp_Basic, setting: str, predictor: Predictor, saved: Checkpoint
 ) -> tuple[Record, Graph]:
     config, data = exp.config, exp.data.describe()
-    record = new_record(setting, predictor.network, saved, data, exp.code)
+    record = new_record(setting, predictor, saved, data, exp.code)
     record["unused"] = exp.network.unused(deciding(config.to_dict()), exp.data)
     if any(data[key] != saved.data[key] for key in ("checksum", "missing")):
-        record["val_mse"] = exp.vali()
-    graph = learned_graph(predictor.network)
+        record["val_mse"] = exp.vali(predictor)
+    graph = graph_of(predictor)
     test = None if config.skip_test else lambda keep: exp.test(predictor, keep)
-    return write_results(record, graph, exp.data, test), graph
+    record = write_results(record, graph, exp.data, test)
+    summary.tell_notes(predictor.remarks())
+    return record, graph
 
 
 def _report(

@@ -30,7 +30,7 @@ from exp.storage import summary
 from exp.storage.checkpoint import Checkpoint
 from exp.storage.checkpoint_paths import CHECKPOINT
 from exp.storage.destination import Destination, input_files
-from exp.storage.graph import Graph, learned_graph
+from exp.storage.graph import Graph, graph_of
 from exp.storage.header import Header
 from exp.training.device import choose_device
 from graphmixer.frames import Data, in_library_of, readable, shaped_like
@@ -47,7 +47,7 @@ Numbers = float | Iterable[float] | None
 NO_PARAMETERS = {"is_training", "label", "model_id", "des", "itr", "checkpoint"}
 NO_PARAMETERS |= {"data", "root_path", "data_path", "checkpoints", "save_pred", "plots"}
 PARAMETERS = (*(name for name in OWN_OPTIONS if name not in NO_PARAMETERS), "verbose")
-FOR_PREDICT = ("model_dir", "threads", "timezone")
+FOR_PREDICT = ("model_dir", "threads", "jobs", "scheduler", "timezone")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
 FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
 CPU = torch.device("cpu")
@@ -67,6 +67,7 @@ class Forecaster:
     Attributes:
         metrics_: the validation and test errors, as in a run's `metrics.json`.
         graph_: the learned edges, with the columns target, source and weight.
+        leaderboard_: the losses and weights of Auto's members.
         columns_: the channels that the model reads.
         config_: every option, as it was resolved.
     """
@@ -100,7 +101,13 @@ class Forecaster:
             figures = {} if config.skip_test else exp.test(tested).figures
             final = exp.finish(tested)
             self._checkpoint = Checkpoint.of(final, tested, exp.data, exp.code, exp.chosen)
-            self._graph = learned_graph(final.network)
+            self._graph = graph_of(final)
+            board = self._checkpoint.blend["leaderboard"] if self._checkpoint.blend else []
+            summary.tell_leaderboard(board)
+        failures = [
+            f"{row['model']} is left out: {row['failure']}" for row in board if row["failure"]
+        ]
+        self._tell(panel.name, [failure.rstrip(".") for failure in failures])
         self.metrics_ = {"val_mse": (history := tested.history).val_mse, **figures}
         if history.diverged:
             message = summary.divergence(len(history.val_curve), history.best_epoch)
@@ -225,12 +232,14 @@ class Forecaster:
         stored = {name: value for name, value in saved.config.items() if name in PARAMETERS}
         kept = {n: v for n, v in stored.items() if OPTIONS[n].spec.hashed and n not in FROM_FILES}
         kept |= {"target": None} if kept["features"] == "M" else {}
+        # Auto's members choose these for themselves, and a test's sample follows the data.
+        chosen = {*saved.chosen, "cycle"} if saved.blend else {"test_windows"} & {*saved.chosen}
+        kept = {name: value for name, value in kept.items() if name not in chosen}
         wanted = {name: stored.get(name) for name in ("level", "quantiles")}
         forecaster = cls(**kept, **wanted, model_dir=model_dir)
         forecaster._checkpoint, forecaster.metrics_ = saved, {"val_mse": saved.history["val_mse"]}
         with own_state(CPU):
-            network = saved.predictor(saved.options(forecaster._for_predict())).network
-            forecaster._graph = learned_graph(network)
+            forecaster._graph = graph_of(saved.predictor(saved.options(forecaster._for_predict())))
         return forecaster
 
     @property
@@ -239,6 +248,12 @@ class Forecaster:
         graph: Graph = self._graph
         edges = [(target, *edge) for target, row in graph.items() for edge in row.items()]
         return pd.DataFrame(edges, columns=["target", "source", "weight"])
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        if not (blend := self._fitted().blend):
+            raise AttributeError('only model="Auto" has a leaderboard.')
+        return pd.DataFrame(blend["leaderboard"]).set_index("model")
 
     @property
     def columns_(self) -> list[str]:

@@ -22,6 +22,7 @@ class Quantiles(NamedTuple):
     plain: Tensor  # the same: what it falls back on, and has not learned
     floor: Tensor  # [B, 1, T, 1]: -inf where there is none
     scale: Tensor  # [B, 1, T, 1]: what their loss is measured in
+    mean: Tensor | None = None  # [B, H, T], if it is not to come from the quantiles
 
 
 class QuantileHead(nn.Module):
@@ -40,7 +41,7 @@ class QuantileHead(nn.Module):
         self.sizes = [n_rule, 1, 1, Q - 1]
         self.out = zeroed(nn.Linear(width, sum(self.sizes)))
         self.doubt = nn.Parameter(torch.zeros(()))  # in the weights that the window's errors give
-        scores = _scores(PROBABILITIES)
+        scores = normal_scores(PROBABILITIES)
         start = 1.3 * scores * (1 + 0.06 * scores.square())  # a bell with heavier tails
         self.start = nn.Buffer(start, persistent=False)
         self.probabilities = nn.Buffer(torch.tensor(PROBABILITIES), persistent=False)
@@ -70,10 +71,10 @@ def to_mean(probabilities: Sequence[float]) -> Tensor:
 
 def interpolation(known: Sequence[float], wanted: Sequence[float]) -> Tensor:
     """`[known, wanted]`: from some quantiles to others. It is exact for a normal distribution."""
-    own, scores = _scores(known), _scores(wanted)
+    own, scores = normal_scores(known), normal_scores(wanted)
     shares = ((scores - own[:-1, None]) / own.diff()[:, None]).clamp(0, 1)  # of each gap
     return -torch.cat([torch.ones_like(shares[:1]), shares, 0 * shares[:1]]).diff(dim=0)
 
 
-def _scores(probabilities: Sequence[float]) -> Tensor:
+def normal_scores(probabilities: Sequence[float]) -> Tensor:
     return torch.tensor([NormalDist().inv_cdf(p) for p in probabilities])

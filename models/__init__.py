@@ -2,10 +2,29 @@
 
 import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from torch import nn
+
+
+class Library(NamedTuple):
+    """What has to be known of a baseline before its library is imported."""
+
+    module: str
+    extra: str  # that installs it
+    lookback: int = 0  # the most rows that it takes, if it learns nothing before it forecasts
+    by_series: bool = False  # whether it fits each series alone
+
+
+BLEND = "Auto"
+STATISTICS = Library("statsforecast", "stats", lookback=2048, by_series=True)
+# In the order in which Auto starts them.
+LIBRARIES = {
+    "LightGBM": Library("lightgbm", "lightgbm"),
+    **dict.fromkeys(("Theta", "Croston", "ETS", "ARIMA"), STATISTICS),
+    "Chronos": Library("chronos", "chronos", lookback=8192),
+}
 
 
 def model_files() -> dict[str, Path]:

@@ -8,7 +8,20 @@ import pytest
     ("files", "allowed"),
     [
         ("layers/*.py", {"layers", "torch"}),
-        ("models/**/*.py", {"layers", "models", "torch"}),
+        (
+            "models/**/*.py",
+            {
+                "layers",
+                "models",
+                "torch",
+                "numpy",
+                "statsforecast",
+                "threadpoolctl",
+                "lightgbm",
+                "chronos",
+                "transformers",
+            },
+        ),
         (
             "data_provider/**/*.py",
             {
@@ -20,6 +33,7 @@ import pytest
                 "bs4",
                 "pyarrow",
                 "holidays",
+                "tqdm",
             },
         ),
     ],
@@ -30,8 +44,16 @@ def test_imports_go_one_way(root, files, allowed):
 
 
 ORDER = [
-    *("__init__", "failure", "config", "training", "forecast", "evaluation", "storage"),
-    *("exp_basic", "exp_long_term_forecasting", "exp_forecast", "runner", "studies", "cli"),
+    *("__init__", "failure", "config", "parallel", "training", "forecast", "evaluation", "storage"),
+    *(
+        "exp_basic",
+        "exp_long_term_forecasting",
+        "exp_forecast",
+        "exp_auto",
+        "runner",
+        "studies",
+        "cli",
+    ),
 ]
 
 

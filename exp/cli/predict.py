@@ -19,7 +19,9 @@ What training settled about its file, such as --na_values, holds for this one to
 
   %(prog)s predict --checkpoint checkpoints/<setting> --input my.csv --level 80 90
 """
+WHERE = ("model_dir", "pretrained", "threads", "jobs", "scheduler", "gpu_type")
 HELP = {
+    "pretrained": "A copy of the Chronos weights that the checkpoint names, if those have moved.",
     "level": "Add intervals that hold the true value in this many percent of cases.",
     "quantiles": "Add these quantiles, such as 0.1 0.5 0.9.",
     "layout": "wide gives each series a column. Unset: as in training.",
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
     add("--future", metavar="FILE", help="The known inputs for the steps to forecast.")
     add("--output", metavar="FILE", help=f"Unset: {OUTPUT}, unless that is a file of yours.")
     add("--plot", metavar="FILE", help=f"Draw the first series: {', '.join(PLOTS)}.")
-    for name in ("level", "quantiles", "layout", *FILE_OPTIONS, "model_dir", "threads", "gpu_type"):
+    for name in ("level", "quantiles", "layout", *FILE_OPTIONS, *WHERE):
         add_option(parser, OPTIONS[name], **({"help": HELP[name]} if name in HELP else {}))
     add("--use_gpu", nargs="?", const="true", default="false", help="If the model needs one.")
     parsed = parser.parse_args(arguments)

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -54,6 +55,20 @@ def parse_flags(arguments: Sequence[str], also: Iterable[str] = ()) -> dict[str,
         kind = "flag" if word.startswith("-") else "argument"
         raise InputError(f"unknown {kind} {word}.{did_you_mean(word, known)} See --help.")
     return {name: OPTIONS[name].parse(text) for name, text in vars(parsed).items()}
+
+
+def entry_flags(text: str) -> dict[str, Any]:
+    """Of a model's name with its flags.
+
+    Quotes group words, as in a shell. A backslash is kept: Windows has them in its paths.
+    """
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        raise InputError(f"{str(error).lower()}.") from None
+    return parse_flags(["--model", *words])
 
 
 def add_option(group: argparse._ActionsContainer, option: Option, **overrides: Any) -> None:

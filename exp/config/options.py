@@ -30,7 +30,7 @@ from exp.config.declaration import (
 )
 from exp.config.model_options import declared_options
 from exp.config.tslib_flags import MODEL_FLAGS, TSLIB_FLAGS
-from models import model_names
+from models import BLEND, LIBRARIES, Library, model_names
 
 RUN, DATA, MODEL, TRAINING = map(Group, ("Run", "Data", "Model", "Training"))
 FILE, FORECAST = Group("Your file"), Group("Forecast")  # no model sees these
@@ -38,6 +38,7 @@ OUTPUT, DEVICE = Group("Output", hashed=False), Group("Device", hashed=False)
 
 T = TypeVar("T")
 LONG_TERM_TASK, FORECAST_TASK = "long_term_forecast", "forecast"
+ZERO_SHOT_TASK = "zero_shot_forecast"  # TSlib's name for its protocol with a pretrained model
 PUBLISHED, LONG = "published", "long"
 FROM_DATA, FLAT = "data", "flat"
 QUANTILE = "Quantile"
@@ -59,8 +60,8 @@ class RunOptions:
     task_name: str = RUN(
         LONG_TERM_TASK,
         "TSlib's protocol, or a forecast of your own data. --data_path without --data implies "
-        "forecast.",
-        choices=[LONG_TERM_TASK, FORECAST_TASK],
+        "forecast. zero_shot_forecast is that protocol with Chronos.",
+        choices=[LONG_TERM_TASK, FORECAST_TASK, ZERO_SHOT_TASK],
     )
     is_training: int = RUN(
         1, "1 trains, then tests. 0 tests a saved checkpoint.", choices=[0, 1], hashed=False
@@ -197,6 +198,13 @@ class ForecastOptions:
         hashed=False,
         many=True,
     )
+    test_windows: int | None = FORECAST(
+        None,
+        "Test on a sample of so many windows. Unset: all. In the forecast task it is auto for "
+        "Auto, Chronos and the models that fit each series.",
+        COUNT,
+        auto=True,
+    )
     refit: bool = FORECAST(False, "After the test, fit the checkpoint's model anew on all rows.")
 
 
@@ -227,6 +235,18 @@ class ModelOptions:
         "calendar's, and one that the data shows.",
         SEASON,
         many=True,
+    )
+    members: tuple[str, ...] | None = MODEL(
+        None,
+        "Auto's models, each a name with its own flags in quotes. Unset: GraphPatchTST and the "
+        "installed baselines that need no download.",
+        many=True,
+    )
+    pretrained: str | None = MODEL(
+        None, "Chronos's weights: a model on the Hugging Face hub, or a folder. Unset: Chronos-2."
+    )
+    revision: str | None = MODEL(
+        None, "The hub model's branch, tag or commit. Unset: the one at hand, or else the newest."
     )
     model_args: str | None = MODEL(
         None, "Options of a model of your own, for its `configs`: 'depth=3 sizes=[8,4]'."
@@ -300,6 +320,13 @@ class DeviceOptions:
     threads: int | None = DEVICE(
         None, "CPU threads of a run. Unset: one per core, shared out among a grid's jobs.", THREADS
     )
+    jobs: int | None = DEVICE(
+        None,
+        "Processes for Auto's members, and for the series of ETS, Theta, ARIMA and Croston. "
+        "Unset: as --threads.",
+        THREADS,
+    )
+    scheduler: str | None = DEVICE(None, "The address of a Dask cluster, to run those there.")
 
 
 @dataclass(frozen=True)
@@ -339,6 +366,30 @@ class Config(
     @property
     def gives_quantiles(self) -> bool:
         return self.loss == QUANTILE
+
+    @property
+    def library(self) -> Library | None:
+        """That a baseline runs on."""
+        return None if self.model_dir else LIBRARIES.get(self.model)
+
+    @property
+    def is_blend(self) -> bool:
+        return self.model == BLEND and not self.model_dir
+
+    @property
+    def is_zero_shot(self) -> bool:
+        """Whether the model learns nothing from the train rows, and only works as it forecasts."""
+        return bool(self.library and self.library.lookback)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether a forecast costs so much that only a sample of windows can have one."""
+        return self.is_zero_shot or self.is_blend
+
+    @property
+    def hands_out(self) -> bool:
+        """Whether the model gives its work to other processes."""
+        return self.is_blend or bool(self.library and self.library.by_series)
 
     @property
     def least_history(self) -> int:
@@ -397,3 +448,9 @@ def deciding(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def default_label(config: Mapping[str, Any]) -> str:
     return config.get("label") or config["model"] + " (TSlib)" * bool(config.get("model_dir"))
+
+
+def is_pretrained(config: Mapping[str, Any]) -> bool:
+    """Whether a run stands on weights that were learned from other data."""
+    members = config.get("members") or () if config["model"] == BLEND else ()
+    return "Chronos" in (config["model"], *(entry.split()[0] for entry in members))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from data_provider.errors import InputError, did_you_mean, listing
 from data_provider.registry import CUSTOM, DEMO
 from exp.config.checkout import checkout_models
 from exp.config.declaration import AUTO
+from exp.config.flags import entry_flags
 from exp.config.options import (
     FILE_OPTIONS,
     FLAT,
@@ -16,12 +18,21 @@ from exp.config.options import (
     FROM_DATA,
     LONG_TERM_TASK,
     OPTIONS,
+    QUANTILE,
+    ZERO_SHOT_TASK,
     Config,
 )
 from exp.config.presets import FORECAST_DEFAULTS, preset_options
 from exp.config.tslib_flags import AUGMENTATION_FLAGS
 from exp.config.yaml_file import read_yaml
-from models import model_names
+from exp.failure import require
+from models import BLEND, LIBRARIES, model_names
+
+TSLIB_PRETRAINED = {"chronos2": "amazon/chronos-2", "chronos": "amazon/chronos-bolt-base"}
+SAME_FOR_MEMBERS = (*FILE_OPTIONS, "task_name", "data", "root_path", "data_path", "features")
+SAME_FOR_MEMBERS += ("target", "pred_len", "known", "static", "holidays", "layout", "refit")
+FOR_MEMBERS = (*SAME_FOR_MEMBERS, "seq_len", "cycle", "seasons", "seed", "preset")
+FOR_MEMBERS += ("use_gpu", "gpu", "gpu_type")
 
 
 def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,6 +40,8 @@ def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
     given = dict(flags)
     if flags.get("config"):
         given = read_yaml(Path(flags["config"])) | given
+    if given.get("task_name") == ZERO_SHOT_TASK:
+        given = _zero_shot(given)
     if asked := [name for name in AUGMENTATION_FLAGS if given.get(name)]:
         raise InputError(f"data augmentation is not supported. Remove --{asked[0]}.")
     if given.get("checkpoint") and given.get("is_training", 1):
@@ -39,6 +52,18 @@ def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("is_training") == 0 and given.get("skip_test"):
         raise InputError("--is_training 0 with --skip_test leaves nothing to do. Remove one.")
     return given
+
+
+def _zero_shot(given: Mapping[str, Any]) -> dict[str, Any]:
+    """TSlib's line for a pretrained model, as a run of Chronos with the weights that it means."""
+    name = given.get("model", "Chronos2")
+    if not (weights := TSLIB_PRETRAINED.get(name.lower())):
+        raise InputError(
+            f"--task_name {ZERO_SHOT_TASK} runs --model Chronos2 or Chronos, not {name!r}. "
+            f"Other models take --task_name {LONG_TERM_TASK}."
+        )
+    ours = {"task_name": LONG_TERM_TASK, "model": "Chronos", "model_dir": None, "is_training": 1}
+    return {"pretrained": weights, **given, **ours}
 
 
 def resolve(given: Mapping[str, Any]) -> Config:
@@ -56,6 +81,14 @@ def resolve(given: Mapping[str, Any]) -> Config:
     if chosen.get("target") and is_own:
         chosen.setdefault("features", "MS")
     config = Config.from_dict(preset_options(Config.from_dict(chosen), chosen.get("loss")) | chosen)
+    if config.library or config.is_blend:
+        config = replace(config, loss=QUANTILE)
+    if config.is_slow and config.task_name == FORECAST_TASK and "test_windows" not in given:
+        config = replace(config, auto=config.auto | {"test_windows"})
+    if config.is_blend:
+        config = replace(config, members=tuple(map(_spelled_member, config.members or _usual())))
+        member_configs(config)  # so that a wrong one stops the command at once
+    _check_installed(config)
 
     if config.data == DEMO and (config.root_path or config.data_path):
         raise InputError(
@@ -68,6 +101,46 @@ def resolve(given: Mapping[str, Any]) -> Config:
             "TSlib's protocol has one series. For --layout long, add --task_name forecast."
         )
     return config if "seq_len" in config.auto else with_label_len(config)
+
+
+def member_configs(config: Config) -> dict[str, Config]:
+    """Auto's models, by their entries. They share its options on the data, and have their own."""
+    shared = {name: getattr(config, name) for name in FOR_MEMBERS if name not in config.auto}
+    shared = {name: value for name, value in shared.items() if value is not None}
+    if config.data == CUSTOM:
+        shared.setdefault("data_path", "-")  # for a frame
+    members = {}
+    for entry in config.members or ():
+        try:
+            own = entry_flags(entry)
+            if fixed := [name for name in own if name in SAME_FOR_MEMBERS]:
+                raise InputError(f"--{fixed[0]} is Auto's own. Give it outside the quotes.")
+            if own["model"] == BLEND or own.get("model_dir"):
+                raise InputError("Auto blends the other models in models/. Remove this one.")
+            weights = {"pretrained": config.pretrained, "revision": config.revision}
+            if own["model"] == "Chronos" and "pretrained" not in own:
+                own = {name: value for name, value in weights.items() if value} | own
+            members[entry] = resolve(shared | gather(own))
+        except InputError as error:
+            raise InputError(f"the member {entry!r}: {error}") from None
+    return members
+
+
+def _usual() -> list[str]:
+    installed = [name for name, library in LIBRARIES.items() if find_spec(library.module)]
+    return [Config.model, *(name for name in installed if name != "Chronos")]
+
+
+def _spelled_member(entry: str) -> str:
+    name, _, flags = entry.strip().partition(" ")
+    return f"{_find_model(name, None, 'each of --members')['model']} {flags}".strip()
+
+
+def _check_installed(config: Config) -> None:
+    if config.library:
+        require(config.library.module, config.library.extra, config.model)
+    if config.scheduler:
+        require("distributed", "dask", "--scheduler")
 
 
 def with_label_len(config: Config) -> Config:
@@ -94,7 +167,7 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
         trained = kept.get(name, OPTIONS[name].default)
         if (
             not OPTIONS[name].spec.hashed
-            or name == "inverse"
+            or name in ("inverse", "pretrained")
             or (name in FILE_OPTIONS and name != "columns")
         ):
             free[name] = value
@@ -107,7 +180,9 @@ def resolve_stored(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Confi
         raise InputError("--checkpoint names a single run. Leave out --itr.")
     if kept["data"] == DEMO and (free.get("root_path") or free.get("data_path")):
         raise InputError("the checkpoint was trained on the demo's data, so it reads no file.")
-    return Config.from_dict(kept | free | _find_stored_model(stored, given.get("model_dir")))
+    config = Config.from_dict(kept | free | _find_stored_model(stored, given.get("model_dir")))
+    _check_installed(config)
+    return config
 
 
 def spelled(value: Any) -> str:
@@ -121,7 +196,7 @@ def _is_completed(name: str, value: Any) -> bool:
     return name == "enc_in" or (value == AUTO and OPTIONS[name].spec.auto)
 
 
-def _find_model(name: str, model_dir: str | None) -> dict[str, Any]:
+def _find_model(name: str, model_dir: str | None, flag: str = "--model") -> dict[str, Any]:
     """The model as its file spells it, and the checkout if that is where it comes from."""
     own = model_names()
     folder = Path(model_dir).expanduser().resolve() if model_dir else None
@@ -131,7 +206,7 @@ def _find_model(name: str, model_dir: str | None) -> dict[str, Any]:
             return {"model": name if name in matches else matches[0], "model_dir": home}
     known = sorted({*own, *theirs})
     hint = did_you_mean(name, known) + " --model_dir runs a TSlib checkout's." * (not model_dir)
-    raise InputError(f"--model must be one of {listing(known, 60)}, not {name!r}.{hint}")
+    raise InputError(f"{flag} must be one of {listing(known, 60)}, not {name!r}.{hint}")
 
 
 def _find_stored_model(stored: Mapping[str, Any], model_dir: str | None) -> dict[str, Any]:

@@ -11,17 +11,20 @@ from functools import cache
 from pathlib import Path
 
 from data_provider.errors import InputError
+from exp.config.options import Config
+from models import BLEND
 
 ROOT = Path(__file__).parents[2]  # a checkout, or the installed package
 INSTALLED_PREFIX = re.compile(r"^([ \t]*from )graphmixer\.", re.MULTILINE)
 # What turns options and a file into errors. The code of reports and grids changes no result.
-RUNNER = ("exp.exp_forecast", "exp.exp_long_term_forecasting", "data_provider.reader.read")
+RUNNER = ("exp.exp_auto", "data_provider.reader.read")
 
 
 @dataclass(frozen=True)
 class ModelSource:
     model: str
     model_dir: str | None  # a TSlib checkout
+    members: tuple[str, ...] | None = None  # of Auto, each starting with its name
 
 
 def code_version(source: ModelSource) -> str:
@@ -29,8 +32,19 @@ def code_version(source: ModelSource) -> str:
     return digest(sources(ROOT, *RUNNER) | {"model": model_version(source)})
 
 
+def check_code(config: Config, expected: str) -> None:
+    """In a process that works for another."""
+    if code_version(config.only(ModelSource)) != expected:
+        raise InputError(
+            "the code is not what the command began with. Run it again; on a cluster, give every "
+            "worker the same graphmixer, and the same --model_dir."
+        )
+
+
 def model_version(source: ModelSource) -> str:
-    return digest(sources(Path(source.model_dir or ROOT), f"models.{source.model}"))
+    members = (entry.split()[0] for entry in source.members or () if source.model == BLEND)
+    modules = (f"models.{name}" for name in (source.model, *members))
+    return digest(sources(Path(source.model_dir or ROOT), *modules))
 
 
 def digest(content: Mapping[str, str] | str) -> str:

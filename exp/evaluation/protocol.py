@@ -20,6 +20,8 @@ from models.Naive import Model as Naive
 from models.SeasonalNaive import Model as SeasonalNaive
 
 Keep = Callable[[Tensor, Tensor], None]
+# For these test windows, scaled: `[1 + Q, windows, H, targets]`, with the bounds of each level.
+Ready = Callable[[slice], Tensor]
 
 
 class Scores(NamedTuple):
@@ -45,10 +47,12 @@ def test(
     levels: Sequence[float] | None,
     inverse: bool,
     keep: Keep | None = None,
+    ready: Ready | None = None,
 ) -> Scores:
     """Score the test windows. `keep` is handed each batch's forecast and target.
 
-    `cycle` is the data's usual one, so that every run has the same baselines.
+    `cycle` is the data's usual one, so that every run has the same baselines. `ready` stands
+    in for the network.
     """
     network, targets, done = predictor.network, data.targets, 0
     windows, scale = network.windows(data, "test"), units(data, inverse=inverse)
@@ -69,10 +73,15 @@ def test(
         seen = batch.x_enc[..., targets]  # used first, since a model may write to its input
         simple = [batch.by_row(baseline(seen)) for baseline in naive.values()]
         simple[0] = simple[0][:, :1].clone().expand_as(simple[0])
-        forecast, target, quantiles, _ = predictor.scaled(batch, coverage.probabilities)
+        span = slice(done, done := done + len(seen))
+        if ready:
+            made, target = ready(span).to(seen), batch.target[..., targets]
+            forecast, quantiles = made[0], made[1:].movedim(0, 3) if len(made) > 1 else None
+        else:
+            forecast, target, quantiles, _ = predictor.scaled(batch, coverage.probabilities)
         coverage.add(quantiles, target)
         examples.add(forecast)
-        series = windows.origins.series[done : (done := done + len(seen))]
+        series = windows.origins.series[span]
         if inverse and len(data.panel.series) > 1:  # each has units of its own
             own = data.scaler[series, None, targets]
             forecast, target, *simple = (
@@ -92,7 +101,8 @@ def test(
     for name, baseline in errors.items():
         figures |= {f"{name}_mse": baseline.mse, f"{name}_mae": baseline.mae}
     rules = [Baseline(e.mse, n, e.mae) for n, e in zip((1, season), errors.values(), strict=True)]
-    rules += other_seasons(data, L, H, scale, season) if data.is_plain else []
+    if data.is_plain and not data.test_windows:
+        rules += other_seasons(data, L, H, scale, season)
     figures |= {f"baseline_{name}": value for name, value in min(rules)._asdict().items()}
     more = {"windows": model.windows, "season": season, "coverage": coverage.shares()}
     return Scores(model, relative, examples, figures | more)

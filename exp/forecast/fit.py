@@ -42,7 +42,7 @@ def fit(network: Network, data: Dataset, resume: Resumable | None = None) -> Pre
             "training diverged in its first epoch: the loss is not finite, so nothing was "
             "saved. Lower --learning_rate, or look for extreme values in the data."
         )
-    return Predictor(network, _scaling(data, data.cutoffs[0]), None, history)
+    return Predictor(network, scaling_of(data, data.cutoffs[0]), None, history)
 
 
 def calibrated(predictor: Predictor, data: Dataset) -> Predictor:
@@ -56,8 +56,9 @@ def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> P
     A model of quantiles goes on from its weights, and any other starts anew. No row is left to
     calibrate it on, so it gets the calibration of `first` on all held-out rows.
     """
-    log.info(f"Refitting on all {len(data.panel):,} rows")
     old, whole = first.network, data.whole()
+    if not old.config.is_zero_shot:
+        log.info(f"Refitting on all {len(data.panel):,} rows")
     calibration = _calibration(old, data, data.cutoffs[2])
     with old.same_random_numbers_after():
         network = Network(old.config, old.schema, data.panel.path, old.peers)
@@ -70,7 +71,7 @@ def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> P
             windows = network.windows(replace(whole, cutoffs=whole.cutoffs[[2, 2, 2]]), "train")
             Trainer(network, windows, _options(network), resume).refit(epochs)
     ratio = np.median(data.scaler.scale / whole.scaler.scale, axis=0)[data.targets]
-    scaling = _scaling(whole, whole.cutoffs[2])
+    scaling = scaling_of(whole, whole.cutoffs[2])
     return Predictor(network, scaling, calibration.rescaled(ratio), first.history)
 
 
@@ -82,12 +83,14 @@ def _options(network: Network) -> TrainingOptions:
     return options
 
 
-def _scaling(data: Dataset, rows: Integers) -> Scaling:
+def scaling_of(data: Dataset, rows: Integers) -> Scaling:
     seen = data.panel.cut(0, data.cutoffs[1]).ranges()
     return Scaling(data.panel.series.labels, rows, data.scaler, seen)
 
 
 def _calibration(network: Network, data: Dataset, until: Integers) -> Calibration | Stretch:
+    if network.config.is_slow:
+        return Stretch.none(network)
     if network.probabilities:
         return fit_stretch(network, data, until)
     (L, _), season = network.shape[:2], network.shape.season

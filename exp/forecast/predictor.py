@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from data_provider.calendars import Integers
 from data_provider.dataset import Dataset
@@ -37,6 +38,15 @@ class Predictor:
     def schema(self) -> Schema:
         return self.network.used_schema
 
+    @property
+    def parts(self) -> Sequence[tuple["Predictor", float]]:
+        """The single models whose forecasts make up this one's, each with its weight."""
+        return [(self, 1.0)]
+
+    def remarks(self) -> list[str]:
+        """On how its forecasts so far came about."""
+        return self.network.notes()
+
     def calibrated(self) -> Calibration | Stretch:
         if self.calibration:
             return self.calibration
@@ -55,7 +65,7 @@ class Predictor:
             panel = panel.after_zeros(self.scaling.rows_of(panel) - (panel.series.lengths - H))
         if self.schema.known and future is not None:
             panel = with_future(panel, recoded(future, self.schema), H)
-        forecast = self._last_horizon(with_complete_horizons(panel, H), quantiles)
+        forecast = self.last_horizon(with_complete_horizons(panel, H), quantiles)
         is_absent = ~self.scaling.labels.isin(history.series.labels)
         if panel.schema.ids and is_absent.any():
             absent = name_some(self.scaling.labels[is_absent])
@@ -65,9 +75,9 @@ class Predictor:
     def from_cutoffs(self, panel: Panel, rows: Integers, quantiles: Sequence[float]) -> Forecast:
         """After so many `rows` `[S]` of each series that has any."""
         ends = rows + self.network.shape.pred_len * (rows > 0)
-        return self._last_horizon(self.matched(panel).cut(0, ends), quantiles)
+        return self.last_horizon(self.matched(panel).cut(0, ends), quantiles)
 
-    def _last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
+    def last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
         """Forecast the last rows of each series, whose values are never read."""
         L, H = self.network.shape[:2]
         notes = self.calibrated().doubts(quantiles) if quantiles else []
@@ -93,11 +103,17 @@ class Predictor:
 
         rows = ends - first
         data = Dataset(on_the_clock(inputs, self.schema), np.stack([rows, rows, rows + H]), scaler)
-        origins = Origins(np.arange(len(rows)), rows, rows, rows + H)
+        # By their ids, so that the file's order has no say in which series Chronos reads together.
+        order = (
+            panel.series.labels.argsort() if self.network.config.library else np.arange(len(rows))
+        )
+        origins = Origins(order, rows[order], rows, rows + H)
         low, high = np.fmin(seen[0], earlier[0]), np.fmax(seen[1], earlier[1])
         is_short = ends < self.network.needed_rows  # then its equal values may be chance
         high[is_short[:, None] & (high != 0)] = np.inf
         values = self.forecast(data, origins, np.stack([low, high]), quantiles)
+        values = values[:, order.argsort()] if self.network.config.library else values
+        notes += self.network.notes()
         values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
             np.nan
         )
@@ -107,7 +123,6 @@ class Predictor:
         config = self.network.config
         return matched(panel, self.schema, needs_clock=bool(config.cycle or config.seasons))
 
-    @torch.no_grad()
     def forecast(
         self, data: Dataset, origins: Origins, limits: Values, quantiles: Sequence[float]
     ) -> Values:
@@ -115,12 +130,7 @@ class Predictor:
 
         `limits` `[2, S, C]` are the lowest and the highest values so far.
         """
-        network, targets, done = self.network, data.targets, 0
-        H, T = network.shape.pred_len, len(self.schema.targets)
-        scaled = torch.empty(1 + len(quantiles), len(origins), H, T, dtype=torch.float64)
-        for batch in network.batches(network.windows(data, origins), "Forecast"):
-            span = slice(done, done := done + len(batch.x_enc))
-            scaled[:, span] = self.scaled(batch, quantiles).stacked().cpu()
+        scaled, targets = self.stacked(data, origins, quantiles), data.targets
         if not scaled.isfinite().all():
             raise InputError(
                 f"the forecast is not finite. Look for extreme values in {data.panel.name}."
@@ -132,6 +142,17 @@ class Predictor:
         for part in scaled:
             part.copy_(in_units(part, mean, scale, low, high))
         return scaled.numpy()
+
+    @torch.no_grad()
+    def stacked(self, data: Dataset, origins: Origins, quantiles: Sequence[float]) -> Tensor:
+        """The same in scaled units."""
+        network, done = self.network, 0
+        H, T = network.shape.pred_len, len(self.schema.targets)
+        scaled = torch.empty(1 + len(quantiles), len(origins), H, T, dtype=torch.float64)
+        for batch in network.batches(network.windows(data, origins), "Forecast"):
+            span = slice(done, done := done + len(batch.x_enc))
+            scaled[:, span] = self.scaled(batch, quantiles).stacked().cpu()
+        return scaled
 
     def scaled(self, batch: Batch, quantiles: Sequence[float]) -> Prediction:
         """With these quantiles, and no others."""

@@ -39,11 +39,17 @@ class Stretch:
     factors: Tensor  # [targets, Q]
     errors: int  # behind a factor, in the channel that has the fewest
 
+    @classmethod
+    def none(cls, network: Network) -> Self:
+        """For a model whose quantiles are taken as they are."""
+        T, levels = len(network.schema.targets), list(network.probabilities)
+        return cls(levels, torch.ones(T, 1), torch.ones(T, len(levels)), MOST_ERRORS)
+
     def forecast(self, network: Network, batch: Batch, wanted: Sequence[float]) -> Prediction:
         _, target, _, raw = network.forecast(batch)
         assert raw
         quantiles = raw.plain.lerp(raw.own, self.trust.to(network.device))
-        mean = network.mean(quantiles.maximum(raw.floor), raw.floor)
+        mean = network.mean(quantiles.maximum(raw.floor), raw)
         if not wanted:
             return Prediction(mean, target)
         median, reach = _parts(quantiles)

@@ -5,36 +5,27 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 import torch
 
-from data_provider.calendars import stored_calendar
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
 from data_provider.panel import Panel
-from data_provider.peers import Peers
 from data_provider.reader.file_format import FileFormat, FileOptions
 from data_provider.reader.read import Data, load
-from data_provider.scaler import Scaler
 from data_provider.schema import Schema
 from exp.config.options import FILE_OPTIONS, OPTIONS, Config, DataOptions
 from exp.config.resolve import resolve_stored
-from exp.forecast.calibration import Calibration
 from exp.forecast.predictor import Predictor
-from exp.forecast.scaling import Scaling
-from exp.forecast.stretch import Stretch
 from exp.storage.archive import Damaged, read_archive, write_archive
 from exp.storage.choice import find_checkpoint
+from exp.storage.learned import calibration_in, learned, restored, scaling_in, schema_in, stored
 from exp.storage.migrations.checkpoints import migrated
 from exp.training import distributed
 from exp.training.data import absolute_location
 from exp.training.device import describe_environment, peak_memory
 from exp.training.history import History
-from exp.training.network import Network
 
 FORMAT_VERSION = 3
-BETWEEN_LABELS = "\x1e"  # one text loads far sooner than a list of 100,000
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,8 @@ class Checkpoint:
     scaler: dict[str, Any]
     series: dict[str, Any]
     intervals: dict[str, Any] | None
-    held_out: dict[str, Any] | None  # those four, of the model that was tested before a refit
+    blend: dict[str, Any] | None  # Auto's members, each with its own parts, and its leaderboard
+    held_out: dict[str, Any] | None  # those five, of the model that was tested before a refit
     schema: dict[str, Any]
     neighbours: torch.Tensor | None  # of each series, if the model tells them apart
     data: dict[str, Any]  # that it was trained on
@@ -58,20 +50,18 @@ class Checkpoint:
     def of(
         cls, final: Predictor, tested: Predictor, data: Dataset, code: str, chosen: Iterable[str]
     ) -> Self:
-        config, device, peers = final.network.config, final.network.device, final.network.peers
+        config, device = final.network.config, final.network.device
         usage = {"code": code, "peak_memory": peak_memory(device)}
         usage |= {"precision": tested.history.precision, "processes": distributed.size()}
+        parts = stored(final)
+        parts["config"] |= absolute_location(config.only(DataOptions))
         return cls(
-            config=config.to_dict() | absolute_location(config.only(DataOptions)),
+            **parts,
             chosen=sorted(chosen),
-            held_out=_learned(tested) if config.refit else None,
-            schema=asdict(final.schema),
-            neighbours=torch.tensor(peers.neighbours) if peers else None,
+            held_out=learned(tested) if config.refit else None,
             data=data.describe(),
             reading=asdict(data.panel.format),
-            history=asdict(tested.history),
             environment=describe_environment(device) | usage,
-            **_learned(final),
         )
 
     def before_refit(self) -> Self:
@@ -85,8 +75,8 @@ class Checkpoint:
         """From a checkpoint's file or its folder."""
         path = find_checkpoint(path)
         try:
-            stored = read_archive(path)
-            saved = cls(**migrated(stored)) if stored["format_version"] <= FORMAT_VERSION else None
+            found = read_archive(path)
+            saved = cls(**migrated(found)) if found["format_version"] <= FORMAT_VERSION else None
             is_known = saved and saved._is_known()
         except (Damaged, LookupError, TypeError, AttributeError, ValueError) as error:
             raise InputError(
@@ -99,16 +89,18 @@ class Checkpoint:
     def _is_known(self) -> bool:
         """Whether this release has its options. Parts that do not fit together raise an error."""
         History(**self.history)
-        self.file_format(), self._calibration()
-        scaling, channels = self._scaling(), self.roles().channels
+        self.file_format(), calibration_in(vars(self))
+        scaling, channels = scaling_in(vars(self)), self.roles().channels
         sizes = {scaling.scaler.mean.shape, scaling.scaler.scale.shape, scaling.ranges.shape[1:]}
         if sizes != {(len(scaling.labels), len(channels))} or {"time_step", "utc"} - {*self.data}:
             raise Damaged
-        return all(map(_is_option, self.config.items()))
+        blends = filter(None, [self.blend, self.held_out and self.held_out["blend"]])
+        members = [own["config"] for blend in blends for *_, own in blend["members"]]
+        return all(all(map(_is_option, config.items())) for config in (self.config, *members))
 
     def roles(self) -> Schema:
         """Of the columns that the model uses."""
-        return replace(Schema(**self.schema), calendar=stored_calendar(self.schema["calendar"]))
+        return schema_in(vars(self))
 
     def file_format(self) -> FileFormat:
         return FileFormat.from_dict(self.reading)
@@ -137,45 +129,7 @@ class Checkpoint:
         return resolve_stored({"use_gpu": False, **given}, self.config)
 
     def predictor(self, config: Config, path: Path | None = None) -> Predictor:
-        scaling, neighbours = self._scaling(), self.neighbours
-        peers = None if neighbours is None else Peers.of(scaling.labels, neighbours.numpy())
-        network = Network(config, self.roles(), path, peers)
-        try:
-            network.model.load_state_dict(self.state_dict)
-        except RuntimeError as error:
-            raise InputError(
-                f"the checkpoint's weights do not fit {self.config['model']} as it is now. "
-                "Use the model file that it was trained with, or train it again."
-            ) from error
-        network.model.eval()
-        return Predictor(network, scaling, self._calibration(), History(**self.history))
-
-    def _scaling(self) -> Scaling:
-        scaler = Scaler(*(np.atleast_2d(np.asarray(self.scaler[key])) for key in ("mean", "scale")))
-        labels = pd.Index(self.series["labels"].split(BETWEEN_LABELS))
-        return Scaling(labels, self.series["rows"].numpy(), scaler, self.series["ranges"].numpy())
-
-    def _calibration(self) -> Calibration | Stretch | None:
-        if not self.intervals:
-            return None
-        return (Stretch if "factors" in self.intervals else Calibration)(**self.intervals)
-
-
-def _learned(predictor: Predictor) -> dict[str, Any]:
-    scaling, weights = predictor.scaling, predictor.network.model.state_dict()
-    return {
-        "state_dict": {name: value.cpu() for name, value in weights.items()},
-        "scaler": {
-            key: torch.tensor(rows) if len(rows) > 1 else rows[0].tolist()
-            for key, rows in vars(scaling.scaler).items()
-        },
-        "series": {
-            "labels": BETWEEN_LABELS.join(scaling.labels.tolist()),
-            "rows": torch.tensor(scaling.rows),
-            "ranges": torch.tensor(scaling.ranges),
-        },
-        "intervals": predictor.calibration and vars(predictor.calibration),
-    }
+        return restored(vars(self), config, path)
 
 
 def _is_option(option: tuple[str, Any]) -> bool:

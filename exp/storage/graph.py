@@ -10,10 +10,16 @@ from data_provider.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
     from data_provider.peers import Peers
+    from exp.forecast.predictor import Predictor
     from exp.training.network import Network
 
 MIXERS = ("HierarchicalGraphMixer", "BilinearGraphMixer")
 Graph = dict[str, dict[str, float]]  # target -> source -> weight
+
+
+def graph_of(predictor: "Predictor") -> Graph:
+    """Of a blend, that of the heaviest member which has one."""
+    return next(filter(None, (learned_graph(part.network) for part, _ in predictor.parts)), {})
 
 
 def learned_graph(network: "Network") -> Graph:

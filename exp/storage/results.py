@@ -12,6 +12,7 @@ import numpy as np
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
 from exp.evaluation.protocol import Keep, Scores, units
+from exp.forecast.predictor import Predictor
 from exp.storage.checkpoint import Checkpoint
 from exp.storage.graph import Graph, write_graph
 from exp.storage.predictions import prediction_files
@@ -19,16 +20,15 @@ from exp.storage.records import ERRORS, FORMAT_VERSION, GRAPH, RESULTS, TEST_KEY
 from exp.storage.run_folder import replacing
 from exp.training.device import describe_environment
 from exp.training.history import History
-from exp.training.network import Network
 
 Test = Callable[[Keep | None], Scores]
 
 
 def new_record(
-    setting: str, network: Network, trained: Checkpoint, data: dict[str, Any], code: str
+    setting: str, predictor: Predictor, trained: Checkpoint, data: dict[str, Any], code: str
 ) -> Record:
     """Of a run that is not tested yet."""
-    history = History(**trained.history)
+    history, network = History(**trained.history), predictor.network
     return {
         "format_version": FORMAT_VERSION,
         "setting": setting,
@@ -39,7 +39,8 @@ def new_record(
         "curves": {"train_loss": history.train_loss, "val_mse": history.val_curve},
         "seconds": history.seconds,
         "train_seconds": history.seconds,
-        "parameters": network.size,
+        "parameters": sum(part.network.size for part, _ in predictor.parts),
+        **({"leaderboard": trained.blend["leaderboard"]} if trained.blend else {}),
         "peak_memory": trained.environment["peak_memory"],
         # As the options that train this run, also when it is only tested again.
         "config": replace(network.config, is_training=1, checkpoint=None, config=None).to_dict(),

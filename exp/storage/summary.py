@@ -10,7 +10,7 @@ from data_provider.log import log
 from data_provider.origins import Origins
 from data_provider.panel import Panel
 from data_provider.splits import Part
-from exp.config.options import Config
+from exp.config.options import Config, is_pretrained
 from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
@@ -57,7 +57,9 @@ def tell_model(network: Network, unused: Sequence[str]) -> None:
     config, ranks = network.config, distributed.size()
     model = config.model + (f" from {config.model_dir}" if config.model_dir else "")
     place = f"{network.device.type} in {ranks} processes" if ranks > 1 else network.device
-    log.info(f"Model: {model}, {network.size:,} parameters, on {place}, seed {config.seed}")
+    model += f" ({config.pretrained})" if config.model == "Chronos" and config.library else ""
+    size = "" if config.library or config.is_blend else f", {network.size:,} parameters"
+    log.info(f"Model: {model}{size}, on {place}, seed {config.seed}")
     if unused:
         log.info(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
     tell_notes(network.unheard())
@@ -73,6 +75,7 @@ def tell_choices(config: Config, names: Collection[str]) -> None:
 
 def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     config = record["config"]
+    tell_leaderboard(record.get("leaderboard", []))
     task = f"{record['data']['name']}, {config['seq_len']} -> {config['pred_len']}"
     log.info(f"\n{config['model']} on {task}, {record['seconds']:.1f} s")
     if record["diverged"]:
@@ -95,6 +98,10 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
             log.info(f"  in units    {_in_units(record)}")
             log.info(f"  best rule   {_in_units(rule)} ({repeating(rule['season'])})")
         log.info(f"  verdict     {verdict(record)}")
+        if config["test_windows"]:
+            log.info(f"  windows     a sample of {record['windows']:,}, as --test_windows says")
+        if is_pretrained(config):
+            log.info("  pretrained  it may have seen public data, such as the benchmarks")
         for level, share in (record["coverage"] or {}).items():
             log.info(f"  intervals   those of {level}% hold {share:.1%} of the test values")
     if graph and leaders:
@@ -103,6 +110,18 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
             f"  graph       {found} of {len(leaders)} followers listen most to their true leader"
         )
     log.info(f"  files       {RESULTS / record['setting']}")
+
+
+def tell_leaderboard(rows: Sequence[Record]) -> None:
+    if rows:
+        width = max(len(row["model"]) for row in rows)
+        log.info(f"\n{'member':<{width}}  weight  validation SQL  held-out SQL  seconds")
+    for row in rows:
+        val, held_out = (
+            "-" if row[key] is None else figure(row[key], 3) for key in ("val_sql", "held_out_sql")
+        )
+        numbers = f"{row['weight']:>8.0%}{val:>16}{held_out:>14}{row['seconds']:>9.1f}"
+        log.info(f"{row['model']:<{width}}{numbers}  {row['failure'] or ''}".rstrip())
 
 
 def _tell_baselines(record: Record) -> None:

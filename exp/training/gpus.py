@@ -1,12 +1,16 @@
-"""The CUDA devices that this build of torch can drive."""
+"""The CUDA devices that this build of torch can drive, and a task's share of the machine."""
 
+import os
 import re
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import torch
 
 from data_provider.log import log
+from exp.config.options import Config
+from exp.parallel.worker import Share
 
 
 @cache
@@ -21,6 +25,16 @@ def usable_gpus() -> tuple[int, ...]:
             "that would use it takes the CPU. docs/hardware.md names other builds of torch."
         )
     return usable
+
+
+def shared_out(config: Config, share: Share) -> Config:
+    """`config` with its share of the cores, and with the GPU whose turn it is."""
+    gpu, threads = config.gpu, torch.get_num_threads()
+    if "OMP_NUM_THREADS" not in os.environ:  # which is a count for each process already
+        threads = max(1, threads // share.places)
+    if config.use_gpu and gpu in (gpus := usable_gpus()):
+        gpu = gpus[(gpus.index(gpu) + share.place) % len(gpus)]
+    return replace(config, threads=config.threads or threads, gpu=gpu)
 
 
 def _has_kernels(gpu: int) -> bool:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
-from logging import INFO
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook
-from tqdm import tqdm
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError, listing
-from data_provider.log import log
+from data_provider.log import progress_bar
 from data_provider.origins import Origins
 from data_provider.peers import Peers
 from data_provider.schema import Schema
@@ -24,10 +23,12 @@ from data_provider.splits import Part
 from data_provider.windows import Batch, Shape, Windows
 from exp.config.options import FORECAST_TASK, OPTIONS, QUANTILE, TRAINING, Config, DeviceOptions
 from exp.config.sources import ModelSource
+from exp.parallel.pool import Pool
 from exp.training import distributed
-from exp.training.auto.effort import work
+from exp.training.auto.effort import affordable_windows, work
 from exp.training.device import choose_device, has_bfloat16, make_repeatable, reset_peak_memory
 from exp.training.losses import LOSSES, pinball, without_missing
+from exp.training.pretrained import weights_folder
 from exp.training.tslib.bridge import checkout_errors, loader_options
 from exp.training.tslib.configs import ModelConfigs
 from exp.training.tslib.importer import checkout_model
@@ -41,7 +42,9 @@ SAMPLED_ELEMENTS, LEAST_SAMPLED = 1 << 24, 256  # for a fit in closed form; then
 VALIDATED, LEAST_VALIDATED = 250_000, 24  # as `work`; then in windows
 LONGEST_TAIL = 3  # times the span of the other quantiles, in a mean
 BELOW_FLOOR = 0.1  # the share of the gradient that a quantile gets there
-INPUTS = ("clock", "known", "static", "observed", "zero", "series", "neighbours")  # of a `Batch`
+INPUTS = ("clock", "known", "static", "observed", "zero", "series", "origin", "neighbours")
+LIBRARY_FEATURES = 64  # that a baseline may hold for each step ahead
+VALIDATED_SHARE = 8  # a model that learns nothing is validated on this part of a sample
 
 
 class Prediction(NamedTuple):
@@ -83,12 +86,11 @@ class Network:
             n_series=len(peers.labels) if peers else 0,
             n_neighbour=peers.neighbours.shape[1] if peers else 0,
             neighbour_leads=peers and peers.leads,
+            **_services(config) if config.library else {},
             **loader_options(config.data, path if config.model_dir else None),
         )
         self.model = self._build().to(self.device)
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
-        # A model that is fitted in closed form has parameters too, though none is trained.
-        self.size = sum(p.numel() for p in self.parameters or self.model.parameters())
         self.is_streamlined = getattr(self.model, "streamlined", False)
         signature = inspect.signature(self.model.forward).parameters
         self.takes = [name for name in INPUTS if name in signature]
@@ -119,6 +121,12 @@ class Network:
         )
         self._window_elements = 0
 
+    @property
+    def size(self) -> int:
+        """A model that is fitted in closed form has parameters too, though none is trained."""
+        own = sum(p.numel() for p in self.parameters or self.model.parameters())
+        return getattr(self.model, "size", own) if self.config.library else own
+
     def _build(self) -> nn.Module:
         source = self.source
         try:
@@ -137,6 +145,9 @@ class Network:
         return Windows.of(data, origins, self.shape, self.device, self.peers)
 
     def origins(self, data: Dataset, part: Part) -> Origins:
+        if part == "val" and self.config.is_slow:
+            most = max(affordable_windows(data.panel) // VALIDATED_SHARE, 1)
+            return Origins.horizons(data, part, self.config.pred_len, most)
         origins = Origins.of(data, part, self.config.least_history, self.config.pred_len)
         if part == "val" and self.probabilities:  # such a model is slow, and is validated often
             each = work(len(self.schema.targets), self.config.pred_len)
@@ -182,9 +193,10 @@ class Network:
         with checkout_errors(self.source):
             output = (self.model if model is None else model)(*batch[:4], **more)
         if self.probabilities:
-            raw = Quantiles(*map(batch.by_row, output[:2]), *output[2:])
+            raw = output._replace(own=batch.by_row(output.own), plain=batch.by_row(output.plain))
+            raw = raw if raw.mean is None else raw._replace(mean=batch.by_row(raw.mean))
             quantiles, target = raw.own.maximum(raw.floor), batch.target[..., self.targets]
-            return Prediction(self.mean(quantiles, raw.floor), target, quantiles, raw)
+            return Prediction(self.mean(quantiles, raw), target, quantiles, raw)
         if not isinstance(output, Tensor) or output.ndim != 3:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise InputError(f"{name} returned {found}; expected a tensor [B, H, C].")
@@ -199,13 +211,15 @@ class Network:
             )
         return Prediction(batch.by_row(forecast), target)
 
-    def mean(self, quantiles: Tensor, floor: Tensor) -> Tensor:
+    def mean(self, quantiles: Tensor, raw: Quantiles) -> Tensor:
         """The outermost quantiles follow a few wild values, which must not move every forecast.
 
         Above a floor, such values are the lumps of a demand, and count in full.
         """
+        if raw.mean is not None:
+            return raw.mean
         inner = quantiles[..., 1:2], quantiles[..., -2:-1]
-        tail = (LONGEST_TAIL * (inner[1] - inner[0])).where(floor == -torch.inf, torch.inf)
+        tail = (LONGEST_TAIL * (inner[1] - inner[0])).where(raw.floor == -torch.inf, torch.inf)
         return (quantiles.clamp(inner[0] - tail, inner[1] + tail) * self._to_mean).sum(-1)
 
     def loss(self, prediction: Prediction, name: str, *, lacks_targets: bool) -> Tensor:
@@ -259,10 +273,16 @@ class Network:
             idle.append("past")
         return [
             f"{self.source.model} does not use the {role} input(s) {listing(names)}"
-            + ". GraphPatchTST does under --loss Quantile, and so does Ridge" * (role != "past")
+            + ". GraphPatchTST does under --loss Quantile, and so do Ridge and LightGBM"
+            * (role != "past")
             for role in idle
             if (names := getattr(self.schema, role))
         ]
+
+    def notes(self) -> list[str]:
+        """What a baseline has to say about its forecasts so far."""
+        model: Any = self.model
+        return model.notes() if self.config.library and hasattr(model, "notes") else []
 
     def unused(self, names: Iterable[str], data: Dataset) -> list[str]:
         """Those of the options `names` that have no effect on this run."""
@@ -282,6 +302,9 @@ class Network:
             idle |= {name for name in names if OPTIONS[name].spec.group == TRAINING.title}
         if not config.model_dir:
             idle.add("model_dir")
+        if not config.hands_out:
+            idle |= {"jobs", "scheduler"}
+        idle -= {*getattr(self.model, "used_options", ())}
         return [name for name in names if name in idle]
 
     def _batch_size(self, windows: Windows) -> int:
@@ -290,6 +313,9 @@ class Network:
             return self.config.batch_size
         if len(windows) == 1:
             return 1
+        if self.config.library or self.config.is_blend:  # they split a batch up themselves
+            steps = self.shape.seq_len + LIBRARY_FEATURES * self.shape.pred_len
+            return max(1, GPU_ELEMENTS // (steps * len(self.schema.channels + self.schema.known)))
         self._window_elements = self._window_elements or self._measure(windows)
         budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
         # A batch that is small beside the weights would spend its time on loading them.
@@ -310,7 +336,18 @@ class Network:
         return max(sizes) // 2
 
 
-def progress(steps: Sequence[Tensor], title: str) -> Iterator[Tensor]:
-    # disable=None shows the bar on a terminal only.
-    with tqdm(steps, title, leave=False, disable=None if log.isEnabledFor(INFO) else True) as bar:
-        yield from bar
+def _services(config: Config) -> dict[str, Any]:
+    """What a baseline finds in its `configs`, besides the options."""
+    folder = cache(partial(weights_folder, config))
+    return {"map": pool(config).map, "progress": progress, "weights_folder": folder}
+
+
+def pool(config: Config) -> Pool:
+    return Pool(config.jobs or config.threads or torch.get_num_threads(), config.scheduler)
+
+
+def progress(steps: Sequence[Any], title: str) -> Iterator[Any]:
+    with progress_bar(title, len(steps)) as bar:
+        for step in steps:
+            yield step
+            bar.update()

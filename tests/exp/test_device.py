@@ -5,9 +5,9 @@ import torch
 
 from data_provider.errors import InputError
 from exp.config.options import Config
-from exp.studies.grid.worker import Share, shared_out
+from exp.parallel.worker import Share
 from exp.training.device import choose_device
-from exp.training.gpus import usable_gpus
+from exp.training.gpus import shared_out, usable_gpus
 
 CUDA_13 = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
 CUDA_12 = "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"

@@ -70,6 +70,7 @@ def _from_2(stored: Stored) -> Stored:
             "schema": asdict(Schema(channels[n_past:], channels[:n_past], calendar=calendar)),
             "series": {"labels": "", "rows": torch.tensor([data["rows"]]), "ranges": ranges},
             "intervals": stored["intervals"] and _signed(stored["intervals"]),
+            "blend": None,
             "held_out": None,
             "neighbours": None,
             "chosen": [],

@@ -24,6 +24,7 @@ from exp.studies.grid.axes import Point
 from exp.studies.grid.execute import execute
 from exp.studies.grid.job import Files, Job
 from exp.studies.grid.plan import Plan
+from exp.training.pretrained import pinned
 
 RUNS, FORECASTS = BACKTEST / "runs", "forecasts.npz"
 
@@ -66,6 +67,7 @@ class FoldJob(Job):
 def fold_jobs(points: Sequence[Point], rolling: Rolling) -> list[FoldJob]:
     jobs, folds, targets = [], rolling.folds(), rolling.panel.schema.targets
     for config, overrides in points:
+        config = pinned(config)  # here, where the user sees a download
         checksum, code = rolling.panel.checksum, code_version(config.only(ModelSource))
         start = Path(config.others.get("graph_start", "")).expanduser()
         edges = start.read_bytes() if start.is_file() else b""

@@ -96,7 +96,7 @@ def forecast_fold(
     )
     own = np.concatenate([[f.mean, *f.quantiles.values()] for f in forecasts], axis=1)
     values[..., scored] = own[..., [places[targets[i]] for i in scored]]
-    return values, exp.network.unheard()
+    return values, [*exp.network.unheard(), *predictor.remarks()]
 
 
 def _history(config: Config, panel: Panel) -> Panel:

@@ -1,6 +1,5 @@
 """A grid as the user describes it: data sets, models and horizons, and the options of all."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any, NamedTuple, Self
 
 from data_provider.errors import InputError
 from data_provider.registry import BENCHMARKS, CUSTOM, DEMO
-from exp.config.flags import parse_flags
-from exp.config.options import LONG, OPTIONS, PUBLISHED, Config, default_label
+from exp.config.declaration import AUTO
+from exp.config.flags import entry_flags
+from exp.config.options import FORECAST_TASK, LONG, OPTIONS, PUBLISHED, Config, default_label
 from exp.config.resolve import gather, resolve, spelled
 from exp.config.yaml_file import open_yaml, parse_options
 
@@ -20,7 +20,8 @@ NOT_IN_A_FILE = dict.fromkeys(("jobs", "scheduler", "output"), "is for the comma
 }
 DEFAULT_MODELS = ("Naive", "SeasonalNaive", "Ridge", "DLinear", "GraphPatchTST")
 # The same for all models, or their errors would not compare.
-SHARED = ("data", "root_path", "data_path", "pred_len", "skip_test", "is_training", "checkpoint")
+SHARED: tuple[str, ...] = ("test_windows", "is_training", "checkpoint")
+SHARED += ("data", "root_path", "data_path", "pred_len", "skip_test")
 MAX_RUNS = 100_000
 
 Options = dict[str, Any]
@@ -43,7 +44,7 @@ class Entry(NamedTuple):
         try:
             if isinstance(entry, dict) and "model" not in entry:
                 raise InputError("it names no model. Write it as {model: DLinear, loss: MAE}.")
-            flags = parse_options(entry) if isinstance(entry, dict) else _entry_flags(str(entry))
+            flags = parse_options(entry) if isinstance(entry, dict) else entry_flags(str(entry))
             if fixed := [name for name in shared if name in flags]:
                 raise InputError(
                     f"--{fixed[0]} is the same for all models. Give it outside the quotes."
@@ -105,7 +106,10 @@ class Grid:
             # The lengths are spelled out, so that no model's preset gives it a task of its own.
             usual, benchmark = resolve(source), BENCHMARKS.get(source["data"])
             lookback = benchmark.lookback if benchmark else usual.seq_len
-            base = {"preset": PUBLISHED, "save_pred": False, "plots": False}
+            base: Options = {"preset": PUBLISHED, "save_pred": False, "plots": False}
+            if self.shared.get("task_name") == FORECAST_TASK:  # all get the same test windows
+                is_slow = any(resolve(source | e.options).is_slow for e in self.models)
+                base["test_windows"] = AUTO if is_slow else None
             horizons = self.pred_lens or (benchmark.horizons if benchmark else [usual.pred_len])
             for horizon in dict.fromkeys(horizons):
                 for entry in self.models:
@@ -142,14 +146,3 @@ def _sources(names: Sequence[Any], location: Options) -> list[Options]:
     if location["data_path"] not in (None, *(source.get("data_path") for source in sources)):
         raise InputError("--data_path is the file of --data custom. Add custom to the data sets.")
     return sources
-
-
-def _entry_flags(text: str) -> Options:
-    """Quotes group words, as in a shell. A backslash is kept: Windows has them in its paths."""
-    lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
-    try:
-        words = list(lexer)
-    except ValueError as error:
-        raise InputError(f"{str(error).lower()}.") from None
-    return parse_flags(["--model", *words])

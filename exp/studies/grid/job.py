@@ -1,13 +1,17 @@
 """One run of a grid. With its panel, a job is all that another process or machine needs."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from data_provider.errors import InputError
 from data_provider.panel import Panel
 from exp import runner
-from exp.config.options import Config, default_label
+from exp.config.options import Config, DataOptions, default_label
+from exp.config.sources import check_code
+from exp.parallel.worker import Share, Task
 from exp.storage.atomic import staged
 from exp.storage.checkpoint_paths import CHECKPOINT, checkpoint_folder, resume_paths
 from exp.storage.locks import locked
@@ -15,6 +19,8 @@ from exp.storage.records import FILES, RECORD, RESULTS, figure, log_result
 from exp.storage.run_folder import replacing
 from exp.studies.report.runs import Run
 from exp.studies.report.tables import METRICS
+from exp.training.data import absolute_location
+from exp.training.gpus import shared_out
 
 Files = dict[str, bytes]
 
@@ -32,6 +38,15 @@ class Job:
 
     def __str__(self) -> str:
         return f"{describe(self.config)}, seed {self.config.seed}"
+
+    def task(self, panel: Panel, *, is_remote: bool) -> Task:
+        job = self
+        if is_remote:  # with paths that still mean the same when its checkpoint is back here
+            paths: dict[str, Any] = absolute_location(self.config.only(DataOptions))
+            job = replace(
+                self, config=replace(self.config, **paths, checkpoints=Config.checkpoints)
+            )
+        return Task(partial(_work, job, is_remote), panel)
 
     def run(self, panel: Panel) -> None:
         """Writes its files into folders that are named as its setting."""
@@ -73,6 +88,14 @@ class Job:
     @property
     def _checkpoints(self) -> Path:
         return checkpoint_folder(self.config.checkpoints, self.setting)
+
+
+def _work(job: Job, is_remote: bool, panel: Panel, share: Share) -> Files:
+    """From another machine, its files come back."""
+    check_code(job.config, job.code)
+    replace(job, config=shared_out(job.config, share)).run(panel)
+    files = Path().glob(f"**/{job.setting}/*") if is_remote else ()
+    return {file.name: file.read_bytes() for file in files}
 
 
 def describe(config: Config) -> str:

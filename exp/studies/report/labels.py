@@ -56,6 +56,8 @@ def _title(setup: Setup, name: str) -> str:
     parts = [name, f"lookback {setup.lookback}"]
     if setup.features != "M":
         parts.append(f"{setup.features} to {setup.columns[-1]}")
+    if setup.sample:
+        parts.append(f"a sample of up to {setup.sample:,} test windows")
     return ", ".join(parts + ["in the file's units"] * setup.inverse)
 
 

@@ -34,9 +34,11 @@ def _legend(comparison: Comparison, winner: str, tie: str) -> list[str]:
 def _method(comparison: Comparison) -> list[str]:
     if not comparison.is_tested:
         return ["These are validation errors, in scaled units. No test error is shown."]
+    which = "the" if any(block.setup.sample for block in comparison.blocks) else "all"
     return [
-        "Errors are over every test window, as the mean and standard deviation over seeds. Skill "
-        "is the share of the MSE of repeating the last value, or the last season, that is removed."
+        f"Errors are over {which} test windows, as the mean and standard deviation over seeds. "
+        "Skill is the share of the MSE of repeating the last value, or the last season, that is "
+        "removed."
     ]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from data_provider.errors import InputError
 from data_provider.registry import published_name
-from exp.config.options import deciding, default_label
+from exp.config.options import deciding, default_label, is_pretrained
 from exp.storage.graph import Graph, read_graph
 from exp.storage.records import ERRORS, GRAPH, RECORD, Record, read_record
 
@@ -30,6 +30,7 @@ NAMING: tuple[str, ...] = (
     "layout",
 )
 NAMING += ("refit",)  # which comes after all that a result records
+MAY_HAVE_SEEN = " (pretrained: may have seen the data)"
 
 
 class Setup(NamedTuple):
@@ -42,6 +43,7 @@ class Setup(NamedTuple):
     lookback: int
     inverse: bool
     missing: int = 0  # values, which are not scored
+    sample: int | None = None  # of the test windows
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Run:
                 config["seq_len"],
                 config["inverse"],
                 data["missing"],
+                config.get("test_windows"),
             )
             setup = Setup(data["checksum"], tuple(data["borders"]), tuple(data["columns"]), *task)
             if record["mse"] is not None:
@@ -69,7 +72,8 @@ class Run:
                     errors = dict(np.load(file))
         except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile):
             raise InputError(f"{folder} is damaged: {RECORD} or {ERRORS} is not whole.") from None
-        return cls(folder, record, label or default_label(config), setup, errors)
+        label = label or default_label(config)
+        return cls(folder, record, label + MAY_HAVE_SEEN * is_pretrained(config), setup, errors)
 
     @property
     def is_tested(self) -> bool:

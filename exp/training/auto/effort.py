@@ -3,9 +3,13 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
+from data_provider.panel import Panel
 from exp.config.options import Config
+from exp.training.auto.lookback import typical_length
 
 SERIES_PER_STEP = 640  # windows times channels
 BATCH_SIZES = (4, 8, 16, 32, 64)
@@ -14,6 +18,14 @@ VALIDATIONS = 6
 # The quantile form has a budget that does not grow with the data, since more steps overfit.
 QUANTILE_SERIES, QUANTILE_STEPS, QUANTILE_VALIDATIONS = 64, 1500, 10
 STEP_WORK, MOST_WORK, LEAST_SHARE = 10_000, 15_000, 0.2  # beyond the most, it takes fewer steps
+# A slow model forecasts a sample: so many values of history, each series cut to the longest.
+SAMPLED_VALUES, LONGEST_HISTORY, SAMPLED_WINDOWS = 250_000, 4096, (8, 300)
+
+
+def affordable_windows(panel: Panel) -> int:
+    width = len(panel.columns) + len(panel.schema.known)
+    each = min(typical_length(panel), LONGEST_HISTORY) * width
+    return int(np.clip(SAMPLED_VALUES // each, *SAMPLED_WINDOWS))
 
 
 def work(targets: int, horizon: int) -> int:

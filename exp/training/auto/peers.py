@@ -26,7 +26,8 @@ def choose_peers(config: Config, data: Dataset) -> Peers | None:
     if not (config.gives_quantiles and 1 < len(series) <= MOST_SERIES and is_long):
         return None
     options, alone = config.to_dict(), Peers.of(series.labels, np.empty((len(series), 0), np.int64))
-    if options.get("mixer", "none") == "none" or len(schema.targets) > 1 or not schema.has_clock:
+    has_mixer = options.get("mixer", "none") != "none" and not (config.library or config.is_blend)
+    if not has_mixer or len(schema.targets) > 1 or not schema.has_clock:
         return alone
     return (
         _with_neighbours(data, min(options["neighbors"], len(series) - 1), H, config.cycle) or alone

@@ -108,7 +108,7 @@ def test_a_worker_killed_in_the_middle_of_a_run_loses_nothing(
 
 
 def test_an_address_where_no_scheduler_answers_is_named(compare, monkeypatch):
-    monkeypatch.setattr("exp.studies.grid.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("exp.parallel.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

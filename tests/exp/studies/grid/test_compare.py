@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from exp.config.resolve import resolve
+from exp.parallel.worker import Share
 from exp.studies.grid.axes import Grid
-from exp.studies.grid.worker import Share, shared_out
+from exp.training.gpus import shared_out
 
 
 def records():

@@ -1,0 +1,1 @@
+pretrained: amazon/chronos-2

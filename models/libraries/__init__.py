@@ -1,0 +1,1 @@
+"""What the baselines on other libraries share."""
