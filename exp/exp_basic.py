@@ -10,7 +10,6 @@ import torch
 
 from data_provider.dataset import Dataset
 from data_provider.errors import InputError
-from data_provider.known import with_holidays
 from data_provider.origins import Origins
 from data_provider.outliers import without_outliers
 from data_provider.panel import Panel, Values
@@ -172,9 +171,7 @@ class Exp_Basic:
         return replace(data, test_windows=self.config.test_windows)
 
     def _as_trained(self, trained: Predictor, panel: Panel) -> Dataset:
-        schema, panel = trained.schema, trained.matched(panel)
-        if schema.holidays:
-            panel = with_holidays(panel, schema.holidays, schema)
+        schema, panel = trained.schema, trained.with_holidays(trained.matched(panel))
         self.data = data = self._sampled(self.split(on_the_clock(panel, schema), may_drop=False))
         self._check_targets()
         learned = data.panel.cut(0, data.cutoffs[0])

@@ -4,8 +4,8 @@ import inspect
 import os
 import sys
 import warnings
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ import torch
 
 from data_provider.errors import InputError, did_you_mean
 from data_provider.log import log, printing
+from data_provider.panel import Panel
 from data_provider.reader.file_format import FileOptions
 from data_provider.reader.read import load
 from data_provider.registry import CUSTOM
@@ -24,7 +25,9 @@ from exp.config.declaration import count
 from exp.config.options import FORECAST_TASK, OPTIONS, OWN_OPTIONS, DeviceOptions
 from exp.config.resolve import gather, resolve
 from exp.evaluation.verdict import loses, verdict
+from exp.forecast.effects import Effects, explain
 from exp.forecast.forecast import Forecast, Request
+from exp.forecast.predictor import Predictor
 from exp.runner import experiment
 from exp.storage import summary
 from exp.storage.checkpoint import Checkpoint
@@ -47,7 +50,7 @@ Numbers = float | Iterable[float] | None
 NO_PARAMETERS = {"is_training", "label", "model_id", "des", "itr", "checkpoint"}
 NO_PARAMETERS |= {"data", "root_path", "data_path", "checkpoints", "save_pred", "plots"}
 PARAMETERS = (*(name for name in OWN_OPTIONS if name not in NO_PARAMETERS), "verbose")
-FOR_PREDICT = ("model_dir", "threads", "jobs", "scheduler", "timezone")
+FOR_PREDICT = ("model_dir", "pretrained", "threads", "jobs", "scheduler", "timezone")
 # Training fills these in from the data, so a loaded model's next fit has to do that anew.
 FROM_FILES = ("enc_in", "dec_in", "c_out", "graph_start", "label_len")
 CPU = torch.device("cpu")
@@ -161,6 +164,28 @@ class Forecaster:
             return draw(
                 forecast if columns is None else forecast.of(_parsed("columns", columns)), levels
             )
+
+    def explain(
+        self, data: Data, *, future: Data = None, columns: str | Iterable[str] | None = None
+    ) -> Any:
+        """The effect of each known input, past input and neighbour on each step of the forecast.
+
+        An effect is the forecast, less the forecast with that one input as usual. The frame has
+        the ids and the time, and then target, source, role, usual and effect. `columns` names the
+        targets, or the series, to explain.
+        """
+        return in_library_of(data, self._effects(data, future, columns).frame())
+
+    def plot_effects(
+        self, data: Data, *, future: Data = None, columns: str | Iterable[str] | None = None
+    ) -> "Figure":
+        """A matplotlib figure of what `explain` gives, for the first six forecasts."""
+        from exp.forecast.drawing import report_look
+        from exp.forecast.effects_plot import draw_effects
+
+        effects = self._effects(data, future, columns)
+        with report_look():
+            return draw_effects(effects)
 
     def backtest(
         self,
@@ -281,14 +306,26 @@ class Forecaster:
             raise error("this Forecaster is not fitted yet. Call fit, or Forecaster.load.")
         return self._checkpoint
 
-    def _forecast(self, data: Path | pd.DataFrame, future: Data, request: Request) -> Forecast:
+    @contextmanager
+    def _ready(self, data: Data, future: Data) -> Iterator[tuple[Predictor, Panel, Panel | None]]:
+        """The fitted model, with the history and any plan as it reads them."""
         saved, given = self._fitted(), self._for_predict()
         history, plan = saved.read(data, None if future is None else readable(future), given)
-        with self._logging():
+        with own_state(CPU), self._logging():
             log.info(f"Data: {summary.describe(history)}")
-        with own_state(CPU):
-            predictor = saved.predictor(saved.options(given))
+            yield saved.predictor(saved.options(given)), history, plan
+
+    def _forecast(self, data: Path | pd.DataFrame, future: Data, request: Request) -> Forecast:
+        with self._ready(data, future) as (predictor, history, plan):
             return predictor.predict(history, plan, request.probabilities())
+
+    def _effects(self, data: Data, future: Data, columns: Any) -> Effects:
+        with self._ready(readable(data), future) as (predictor, history, plan):
+            forecast = predictor.predict(history, plan)
+            chosen = forecast if columns is None else forecast.of(_parsed("columns", columns))
+            effects = explain(predictor, predictor.ahead(history, plan), chosen)
+        self._tell(history.name, forecast.notes)
+        return effects
 
     def _request(self, level: Numbers, quantiles: Numbers, layout: str | None) -> Request:
         """An argument that is None takes this Forecaster's parameter."""

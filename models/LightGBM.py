@@ -32,6 +32,7 @@ class Model(LibraryModel):
         T, width = len(range(configs.enc_in)[configs.targets]), configs.enc_in + len(inputs[0])
         fitting = min(MOST_VALUES // (width * (L + H)), 3 * MOST_ROWS // (T * H), MOST_WINDOWS)
         self.sampled_windows = max(fitting, 32)
+        self.reads_past = bool(configs.targets.start)
         self.least_scale = nn.Buffer(torch.ones(T))
         self.blends: Tensor = torch.empty(0)  # [H, lags]
         self.trees: dict[float, lightgbm.Booster] = {}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Make .venv in the checkout and install the project into it. Does nothing if that is up to date.
+# With the argument "baselines", the libraries of ETS, LightGBM and Chronos come too.
 # PYTHON names the interpreter to make it from.
 # On Linux, TORCH_BUILD names a build of torch, such as cpu, cu126 or cu130.
 set -euo pipefail
@@ -7,7 +8,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build="${TORCH_BUILD:-}"
 wanted="$(pwd -P) $(cat requirements.txt pyproject.toml | cksum) $build"
-if [[ -f .venv/installed && "$(cat .venv/installed)" == "$wanted" ]]; then
+extra="${1:-}"
+installed="$(cat .venv/installed 2> /dev/null || true)"
+if [[ "$installed" == "$wanted $extra" || "$installed" == "$wanted baselines" ]]; then
   exit 0
 fi
 
@@ -18,7 +21,7 @@ fail() {
 
 # Install the requirement $2 from PyTorch's index for the build $1, unless pip has it at hand.
 install_torch() {
-  local install=(.venv/bin/python -m pip install --no-deps "$2")
+  local install=(.venv/bin/python -m pip install --no-deps ${extra:+--no-compile} "$2")
   local index="https://download.pytorch.org/whl/$1"
   "${install[@]}" --no-index &> /dev/null && return
   echo "Fetching the $1 build of torch from $index ..."
@@ -48,5 +51,13 @@ if [[ "$system" == Linux* ]]; then
     echo "The CPU build is out of reach, so torch is PyPI's CUDA build, a download of several GB."
   fi
 fi
-.venv/bin/python -m pip install --prefer-binary --requirement requirements.txt
-echo "$wanted" > .venv/installed
+install=(.venv/bin/python -m pip install --prefer-binary)
+if [[ -z "$extra" ]]; then
+  "${install[@]}" --requirement requirements.txt
+else
+  # Most of these libraries' files are never imported, and compiling them takes minutes.
+  "${install[@]}" --no-compile --requirement requirements.txt --editable ".[$extra]"
+  # statsforecast asks for pandas 2, which test_lowest.sh covers. Its models run on 3 as well.
+  "${install[@]}" --no-compile --no-deps --no-warn-conflicts --upgrade pandas
+fi
+echo "$wanted $extra" > .venv/installed

@@ -9,5 +9,5 @@ shift
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 grep -oE '[a-z][a-z0-9_-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > "$venv/lowest.txt"
-"$venv/bin/python" -m pip install --constraint "$venv/lowest.txt" --editable '.[test]'
+"$venv/bin/python" -m pip install --constraint "$venv/lowest.txt" --editable '.[test,baselines]'
 OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest -n auto --maxprocesses 4 --dist worksteal "$@"

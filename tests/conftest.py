@@ -242,6 +242,25 @@ def forecaster():
     return lambda **options: Forecaster(**usual | options)
 
 
+@pytest.fixture(scope="session")
+def tiny_chronos(tmp_path_factory):
+    """The folder of a Chronos-2 with a few thousand random weights."""
+    chronos = pytest.importorskip("chronos")
+    patches = {"input_patch_size": 8, "input_patch_stride": 8, "output_patch_size": 8}
+    patches |= {"use_reg_token": True}
+    levels = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
+    config = chronos.chronos2.Chronos2CoreConfig(
+        **{"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2},
+        initializer_factor=1.0,
+        chronos_config=patches
+        | {"context_length": 64, "quantiles": levels, "max_output_patches": 4},
+        chronos_pipeline_class="Chronos2Pipeline",
+    )
+    torch.manual_seed(0)
+    chronos.Chronos2Model(config).save_pretrained(folder := tmp_path_factory.mktemp("chronos"))
+    return folder
+
+
 @pytest.fixture
 def following():
     """Daily sales of four shops that wander, and of four that repeat them five days later."""

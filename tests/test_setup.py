@@ -29,9 +29,9 @@ def set_up(process, root):
     laptop = {"SYSTEM": "Linux x86_64", "NO_GPU": 1, "NO_WHEEL": 1, "OFFLINE": 0}
     laptop |= {"PYTHON": "./python", "PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
 
-    def run(TORCH_BUILD=None, **machine):
+    def run(TORCH_BUILD=None, extra="", **machine):
         Path("fetched").write_text("")
-        command = ("bash", "scripts/setup.sh")
+        command = ("bash", "scripts/setup.sh", extra)
         outcome = process(command=command, TORCH_BUILD=TORCH_BUILD, **laptop | machine)
         outcome.fetched = Path("fetched").read_text().splitlines()
         return outcome
@@ -60,6 +60,12 @@ def test_torch_suits_the_machine_and_a_large_one_is_announced(set_up, machine, i
 def test_it_installs_once_and_again_for_another_build(set_up):
     assert set_up().fetched and not set_up().fetched
     assert "+cu126 --index-url" in set_up("cu126").fetched[0]
+
+
+def test_the_baselines_libraries_come_only_on_request(set_up):
+    assert "baselines" not in "".join(set_up().fetched)
+    assert ".[baselines]" in "".join(set_up(extra="baselines").fetched)
+    assert not set_up().fetched and not set_up(extra="baselines").fetched
 
 
 def test_a_chosen_build_is_not_replaced_by_another(set_up):

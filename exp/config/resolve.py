@@ -62,8 +62,8 @@ def _zero_shot(given: Mapping[str, Any]) -> dict[str, Any]:
             f"--task_name {ZERO_SHOT_TASK} runs --model Chronos2 or Chronos, not {name!r}. "
             f"Other models take --task_name {LONG_TERM_TASK}."
         )
-    ours = {"task_name": LONG_TERM_TASK, "model": "Chronos", "model_dir": None, "is_training": 1}
-    return {"pretrained": weights, **given, **ours}
+    ours = {"task_name": LONG_TERM_TASK, "model": "Chronos", "is_training": 1}
+    return {"pretrained": weights} | {n: v for n, v in given.items() if n != "model_dir"} | ours
 
 
 def resolve(given: Mapping[str, Any]) -> Config:

@@ -55,7 +55,16 @@ class Predictor:
     def predict(
         self, history: Panel, future: Panel | None = None, quantiles: Sequence[float] = ()
     ) -> Forecast:
-        """The steps after each series' history. Of later rows, only known inputs are read.
+        """The steps after each series' history. Of later rows, only known inputs are read."""
+        forecast = self.last_horizon(self.ahead(history, future), quantiles)
+        is_absent = ~self.scaling.labels.isin(history.series.labels)
+        if forecast.panel.schema.ids and is_absent.any():
+            absent = name_some(self.scaling.labels[is_absent])
+            forecast.notes.append(f"not forecast, as {history.name} has no row of them: {absent}")
+        return forecast
+
+    def ahead(self, history: Panel, future: Panel | None) -> Panel:
+        """Each series with the rows to forecast, which hold their known inputs.
 
         Beside a `future`, a few empty targets at the end are missing values, and no plan.
         """
@@ -65,12 +74,7 @@ class Predictor:
             panel = panel.after_zeros(self.scaling.rows_of(panel) - (panel.series.lengths - H))
         if self.schema.known and future is not None:
             panel = with_future(panel, recoded(future, self.schema), H)
-        forecast = self.last_horizon(with_complete_horizons(panel, H), quantiles)
-        is_absent = ~self.scaling.labels.isin(history.series.labels)
-        if panel.schema.ids and is_absent.any():
-            absent = name_some(self.scaling.labels[is_absent])
-            forecast.notes.append(f"not forecast, as {history.name} has no row of them: {absent}")
-        return forecast
+        return with_complete_horizons(panel, H)
 
     def from_cutoffs(self, panel: Panel, rows: Integers, quantiles: Sequence[float]) -> Forecast:
         """After so many `rows` `[S]` of each series that has any."""
@@ -79,10 +83,16 @@ class Predictor:
 
     def last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
         """Forecast the last rows of each series, whose values are never read."""
+        return self.after(self.with_holidays(panel), quantiles)
+
+    def with_holidays(self, panel: Panel) -> Panel:
+        place = self.schema.holidays
+        return with_holidays(panel, place, self.schema) if place else panel
+
+    def after(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
+        """The same for a panel that has all inputs."""
         L, H = self.network.shape[:2]
         notes = self.calibrated().doubts(quantiles) if quantiles else []
-        if self.schema.holidays:
-            panel = with_holidays(panel, self.schema.holidays, self.schema)
         ends = panel.series.lengths - H
         past = panel.cut(0, ends)
         scaler, seen = self.scaling.scaler_for(past, self.network.needed_rows), past.ranges()

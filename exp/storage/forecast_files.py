@@ -1,6 +1,6 @@
 """A forecast as a table or a plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from data_provider.spreadsheet import write_csv
@@ -8,8 +8,7 @@ from exp.storage.destination import Destination
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from exp.forecast.forecast import Forecast
+    from matplotlib.figure import Figure
 
 TABLES, PLOTS = (".csv", ".parquet"), (".png", ".svg", ".pdf")
 
@@ -22,9 +21,8 @@ def write_table(frame: "pd.DataFrame", output: Destination) -> None:
             write_csv(frame, scratch / output.path.name)
 
 
-def write_plot(forecast: "Forecast", levels: Sequence[float], output: Destination) -> None:
+def write_plot(draw: Callable[[], "Figure"], output: Destination) -> None:
     from exp.forecast.drawing import report_look
-    from exp.forecast.plot import draw
 
     with report_look(), output.staged() as scratch:
-        draw(forecast, levels).savefig(scratch / output.path.name, dpi=110)
+        draw().savefig(scratch / output.path.name, dpi=110)

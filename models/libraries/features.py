@@ -12,7 +12,10 @@ FARTHEST = 50.0  # in a window's scale
 
 
 class Table(NamedTuple):
-    """Values of the target are less the window's `level`, and over its `scale`."""
+    """Values of the target are less the window's `level`, and over its `scale`.
+
+    Those two are no features. They are relative to a mean that a train window's future is part of.
+    """
 
     lags: Tensor  # [B, T, H, n]: what the forecast may be in proportion to
     others: Tensor  # [B, T, H, m]: its last columns are categories
@@ -43,18 +46,19 @@ class Features(NamedTuple):
         y, last, steps = (raw - level) / scale, (last - level) / scale, torch.arange(H)
 
         means = [y[..., -n:].nanmean(-1, True) for n in (2, 4, 2 * span, 4 * span, L)]
-        lags = [last, *means, -level / scale]
+        lags = [last, *means]
         for season in (n for n in self.seasons if n < L):
             lags += _seasonal(y, season, H)
         zero = inputs["zero"][:, self.targets, None]
         recent = y[..., -2 * span :]
-        others = [steps, level, scale, (zero - level) / scale, (~y.isnan()).sum(-1, True)]
+        others = [steps, (zero - level) / scale, (~y.isnan()).sum(-1, True)]
         others += [y[..., -n].unsqueeze(-1) for n in range(2, min(L, 5) + 1)]
         others += [part.abs().nanmean(-1, True) for part in (recent, recent.diff(), y.diff())]
-        others += [recent.nan_to_num().amin(-1, True), recent.nan_to_num().amax(-1, True)]
+        for part in (recent.nan_to_num(), y.nan_to_num()):
+            others += part.aminmax(dim=-1, keepdim=True)
         others += [(raw[..., -n:] == zero).sum(-1, True) for n in (span, L)]
         for past in x[:, : self.targets.start].split(1, dim=1) if self.targets.start else ():
-            others += [past[..., -1:], past[..., -1:] - past[..., -span:].nanmean(-1, True)]
+            others += [past[..., -1:] - past[..., -n:].nanmean(-1, True) for n in (span, L)]
         if inputs["clock"] is not None:
             time = inputs["clock"][:, None, None] + L + steps
             others += [time % season for season in self.seasons]

@@ -2,6 +2,9 @@ from data_provider.calendars import Ticks
 from data_provider.schema import Schema
 from exp.config.resolve import resolve
 from exp.training.network import Network
+from models import BLEND, LIBRARIES, model_names
+
+NETWORKS = [name for name in model_names() if name not in (*LIBRARIES, BLEND)]
 
 
 def built(options):

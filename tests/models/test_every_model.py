@@ -1,4 +1,4 @@
-"""The checks that every file in models/ has to pass."""
+"""The checks that every file in models/ has to pass, but for the baselines on other libraries."""
 
 import numpy as np
 import pandas as pd
@@ -6,10 +6,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from models import model_names
-from tests.models.building import built
+from tests.models.building import NETWORKS, built
 
-pytestmark = pytest.mark.parametrize("name", model_names())
+pytestmark = pytest.mark.parametrize("name", NETWORKS)
 SMALL = {"d_model": 8, "d_ff": 8, "n_heads": 3, "patch_len": 8, "cycle": 6, "preset": "none"}
 SMALL |= {"use_norm": 1}
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from exp.forecast.calibration import HORIZONS_FOR_SKEW
-from models import model_names
+from tests.models.building import NETWORKS
 
 BEFORE_REFIT = "The one before its refit is tested"
 CHANNELS = ["flow", "heat", "load"]
@@ -29,7 +29,7 @@ def predict(cli):
     return run
 
 
-@pytest.mark.parametrize("model", model_names())
+@pytest.mark.parametrize("model", NETWORKS)
 def test_a_file_cut_at_a_test_window_gives_that_windows_forecast(train, predict, frame, csv, model):
     frame.loc[470:500, "heat"] = np.nan  # to be filled from before the window
     frame.drop(index=[515, 516]).to_csv(csv, index=False)

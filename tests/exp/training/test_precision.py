@@ -4,7 +4,7 @@ from torch.testing import assert_close
 
 from exp.training import precision
 from exp.training.optimizer import Adam
-from models import model_names
+from tests.models.building import NETWORKS
 
 WIDE = ("--model", "iTransformer", "--d_model", 512, "--d_ff", 256, "--e_layers", 1)
 WIDE += ("--train_epochs", 1, "--epoch_fraction", 0.02, "--batch_size", 4, "--no_use_gpu")
@@ -54,7 +54,7 @@ def test_the_trial_leaves_no_trace(train, hardware):
     )
 
 
-@pytest.mark.parametrize("name", sorted(set(model_names()) - {"Naive", "SeasonalNaive", "Ridge"}))
+@pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"Naive", "SeasonalNaive", "Ridge"}))
 def test_bfloat16_trains_to_nearly_the_same_error(train, name):
     short, plain = (train("--model", name, "--precision", p).record for p in ("bf16", "fp32"))
     assert short["mse"] == pytest.approx(plain["mse"], rel=0.02) and short["mse"] != plain["mse"]

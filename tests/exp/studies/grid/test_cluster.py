@@ -2,11 +2,14 @@
 
 import json
 import os
+import select
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -40,17 +43,6 @@ def start_worker(scheduler, root, tmp_path):
     for worker in started:
         worker.terminate()
         worker.wait()
-
-
-def test_a_backtest_on_a_cluster_gives_the_same_forecasts(cli, csv, scheduler, start_worker):
-    start_worker("--nthreads", "2")
-    flags = "--models Ridge --pred_len 12 --windows 2 --refit_every 1 --threads 1"
-    forecasts = []
-    for where in ((), ("--scheduler", scheduler)):
-        assert cli("backtest", "--data_path", csv, *flags.split(), *where).status == 0
-        forecasts.append(Path("results/backtest/forecasts.csv").read_text())
-        shutil.rmtree("results")
-    assert forecasts[0] == forecasts[1]
 
 
 def test_series_jobs_and_a_cluster_give_the_same_numbers(
@@ -89,10 +81,7 @@ def test_the_same_weights_from_a_cluster_keep_their_test(compare, scheduler, sta
 def test_a_worker_killed_in_the_middle_of_a_run_loses_nothing(
     compare, table, checkout, scheduler, start_worker
 ):
-    gate = Path("gate").absolute()
-    os.mkfifo(gate)
-    wait = f"if os.path.exists(r'{gate}'): pipe = open(r'{gate}', 'w'); time.sleep(300)"
-    folder = checkout("Slow", top="import os, time", init=wait)
+    gate, folder = gated(checkout, 300)
     doomed = start_worker("--no-nanny", "--nthreads", "1")
 
     def kill_it_once_it_trains():
@@ -105,6 +94,52 @@ def test_a_worker_killed_in_the_middle_of_a_run_loses_nothing(
     models = ("--models", "Naive", "Slow", "Ridge", "--model_dir", folder)
     assert compare(*models, "--scheduler", scheduler).status == 0
     assert doomed.poll() == -9 and len(table()) == 3
+
+
+def gated(checkout, seconds):
+    """A model that opens the pipe `gate` as it starts, and then waits."""
+    os.mkfifo(gate := Path("gate").absolute())
+    wait = f"if os.path.exists(r'{gate}'): pipe = open(r'{gate}', 'w'); time.sleep({seconds})"
+    return gate, checkout("Slow", top="import os, time", init=wait)
+
+
+def test_ctrl_c_stops_the_work_on_the_cluster(csv, root, checkout, scheduler, start_worker):
+    gate, folder = gated(checkout, 600)
+    start_worker("--no-nanny", "--nthreads", "1")
+    flags = ("--data_path", csv, "--pred_len", "12", "--model_dir", folder, "--models", "Slow")
+    line = [sys.executable, root / "run.py", "backtest", *flags, "--scheduler", scheduler]
+    with subprocess.Popen(line, stderr=subprocess.PIPE) as command, gate.open() as pipe:
+        command.send_signal(signal.SIGINT)
+        assert select.select([pipe], [], [], 120)[0] and not pipe.read()  # its writer has ended
+        assert b"interrupted" in command.stderr.read()
+
+
+def test_members_and_shards_survive_a_killed_worker_with_the_same_numbers(
+    cli, shops, scheduler, start_worker
+):
+    pytest.importorskip("statsforecast")
+    shops[shops.day > "2022-11"].to_csv("shops.csv", index=False)
+    line = "backtest --data_path shops.csv --id_column shop --target sales --pred_len 7"
+    flags = [*line.split(), "--windows", 1, "--threads", 1, "--models", "Ridge", "Theta"]
+    flags += ["Auto --members Theta Ridge --test_windows 6"]
+    assert cli(*flags).status == 0
+    alone = Path("results/backtest/forecasts.csv").read_text()
+    shutil.rmtree("results")
+
+    doomed = start_worker("--no-nanny", "--nthreads", "1")
+
+    def kill_it_once_it_works():
+        with distributed.Client(scheduler, set_as_default=False) as client:
+            while not any(
+                key.startswith("_run") for keys in client.processing().values() for key in keys
+            ):
+                time.sleep(0.05)
+        doomed.kill()
+        start_worker("--no-nanny", "--nthreads", "2")
+
+    threading.Thread(target=kill_it_once_it_works, daemon=True).start()
+    assert cli(*flags, "--scheduler", scheduler).status == 0
+    assert doomed.poll() == -9 and Path("results/backtest/forecasts.csv").read_text() == alone
 
 
 def test_an_address_where_no_scheduler_answers_is_named(compare, monkeypatch):
