@@ -113,10 +113,12 @@ class Exp_Basic:
 
     def finish(self, predictor: Predictor, resume: Resumable | None = None) -> Predictor:
         """The model to store."""
-        data = self.cleaned
         if self.config.refit:
-            return refit(predictor, data, resume)
-        return replace(predictor, scaling=predictor.scaling.having_seen(data.panel))
+            return refit(predictor, self.cleaned, resume)
+        return self._having_seen_all(predictor)
+
+    def _having_seen_all(self, predictor: Predictor) -> Predictor:
+        return replace(predictor, scaling=predictor.scaling.having_seen(self.cleaned.panel))
 
     def vali(self, predictor: Predictor) -> float:
         data, network = self.training_data, predictor.network

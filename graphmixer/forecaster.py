@@ -107,9 +107,7 @@ class Forecaster:
             self._graph = graph_of(final)
             board = self._checkpoint.blend["leaderboard"] if self._checkpoint.blend else []
             summary.tell_leaderboard(board)
-        failures = [
-            f"{row['model']} is left out: {row['failure']}" for row in board if row["failure"]
-        ]
+        failures = [f"{row['model']} failed: {row['failure']}" for row in board if row["failure"]]
         self._tell(panel.name, [failure.rstrip(".") for failure in failures])
         self.metrics_ = {"val_mse": (history := tested.history).val_mse, **figures}
         if history.diverged:

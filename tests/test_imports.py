@@ -49,6 +49,7 @@ ORDER = [
         "exp_basic",
         "exp_long_term_forecasting",
         "exp_forecast",
+        "members",
         "exp_auto",
         "runner",
         "studies",
