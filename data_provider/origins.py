@@ -48,13 +48,16 @@ class Origins:
         They come window by window, and several series share each one, as they do in a forecast.
         """
         since, until = data.cutoffs[:2] if part == "val" else data.cutoffs[1:]
-        counts = np.where(until > since, ((until - since) // H).clip(1), 0)
+        for apart in (H, -(-H // 2), -(-H // 4)):  # they overlap where there are too few
+            counts = np.where(until > since, (until - since - H).clip(0) // apart + 1, 0)
+            if counts.sum() >= most:
+                break
         order = data.panel.series.labels.argsort()
         usual = int(np.median(counts[counts > 0])) if counts.any() else 0
         windows = max(-(-most // max(int((counts > 0).sum()), 1)), min(most // 8, MANY_WINDOWS))
         back, series = np.nonzero(counts[order] > (steps := spread_out(usual, windows))[:, None])
         series = order[series]
-        rows = np.maximum(until[series] - H * (steps[back] + 1), since[series])
+        rows = np.maximum(until[series] - H - apart * steps[back], since[series])
         return cls(series, rows, since, until).with_targets(data, H).sample(most)
 
     def with_targets(self, data: Dataset, H: int) -> Self:

@@ -42,15 +42,12 @@ class Exp_Auto(Exp_Basic):
         if distributed.size() > 1:
             raise InputError("Auto shares its members out by itself. Start it without torchrun.")
         super().__init__(config, panel, trained)
-        self.panel, self.given = panel, config
+        self.panel = panel
         self.first: Results = {}
         self.second: Results = {}
-        for member in () if trained else member_configs(config).values():
-            pinned(member)  # so that a download comes before any long work
 
     def train(self, resume: Any = None) -> Predictor:
-        c = self.config
-        configs = member_configs(replace(self.given, seed=c.seed))
+        c, configs = self.config, member_configs(self.config)
         log.info(f"Members: {', '.join(configs)}")
         members = Members(
             c, {label: pinned(own) for label, own in configs.items()}, self.panel, resume
@@ -116,13 +113,13 @@ class Exp_Auto(Exp_Basic):
         board: list[dict[str, Any]] = []
         for label, first in self.first.items():
             second = self.second.get(label, Result(failure=None))
-            late = second.failure and f"in its second step, {second.failure}"
+            late = second.failure and f"after validation: {second.failure}"
             losses = {"val_sql": self.losses.get(label), "held_out_sql": held_out.get(label)}
             rest = {"seconds": first.seconds + second.seconds, "failure": first.failure or late}
             board.append({"model": label, "weight": weights.get(label, 0.0), **losses, **rest})
         board.sort(key=lambda row: (-row["weight"], self.losses.get(row["model"], np.inf)))
         members = [
-            Member(label, weight, restored_member(fits[label].model, self.config))
+            Member(label, weight, restored_member(label, fits[label].model, self.config))
             for label, weight in weights.items()
         ]
         scaling = scaling_of(self.training_data, self.data.cutoffs[0])

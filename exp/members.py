@@ -24,15 +24,16 @@ from exp.storage.resume import ResumeState
 from exp.training.gpus import shared_out
 from exp.training.network import pool
 
-# Of --time_limit: for a network's training, and until the first and the second step are stopped.
-TRAINING, FIRST, SECOND = 0.7, 0.55, 0.95
+# Shares of --time_limit, by whether there is a refit: for a network's training, a refit included,
+# and until the first step is stopped. Then the same for the second step.
+TRAINING, FIRST, SECOND = {True: 0.7, False: 0.6}, {True: 0.55, False: 0.8}, 0.95
 
 
 class Result(NamedTuple):
     """Of one step of one member."""
 
     seconds: float = 0.0
-    failure: str | None = "stopped by --time_limit."
+    failure: str | None = "not finished within --time_limit."
     model: Any = None  # as it is stored
     forecasts: Any = None  # [1 + Q, windows, H, targets]
 
@@ -47,6 +48,7 @@ class Members:
     ) -> None:
         self.auto, self.configs, self.panel, self.resume = auto, configs, panel, resume
         self.started = time.perf_counter()
+        self.step = 0
         self.state = (resume and resume.read()) or {}  # by step and member, those that succeeded
 
     @property
@@ -55,18 +57,20 @@ class Members:
 
     def validate(self, origins: Origins) -> Results:
         """Fit each on the train rows, and forecast from `origins`."""
-        return self._run(
-            dict.fromkeys(self.configs, partial(_validate, origins)), FIRST, "validated"
-        )
+        steps = dict.fromkeys(self.configs, partial(_validate, origins))
+        return self._run(steps, FIRST[self.auto.refit], "validated", QUANTILES)
 
     def go_on(self, first: Results, origins: Origins, quantiles: Sequence[float]) -> Results:
         """Forecast from later `origins`, and then refit."""
         steps = {n: partial(_go_on, each.model, origins, quantiles) for n, each in first.items()}
-        return self._run(steps, SECOND, "refitted" if self.auto.refit else "tested")
+        return self._run(steps, SECOND, "refitted" if self.auto.refit else "tested", quantiles)
 
-    def _run(self, steps: Mapping[str, Step], until: float, done: str) -> Results:
+    def _run(
+        self, steps: Mapping[str, Step], until: float, done: str, quantiles: Sequence[float]
+    ) -> Results:
         """Those that are not done yet. Past the time limit, one result is enough."""
-        finished, limit = self.state.setdefault(done, {}), self.auto.time_limit
+        finished, limit = self.state.setdefault(f"{done} {quantiles}", {}), self.auto.time_limit
+        self.step += 1
         results = {label: Result(*finished.get(label, ())) for label in steps}
         waiting = [label for label in steps if label not in finished]
         if finished:
@@ -96,7 +100,7 @@ class Members:
         own, limit = self.configs[label], self.auto.time_limit
         own = replace(
             own,
-            time_limit=own.time_limit or (limit and TRAINING * limit),
+            time_limit=own.time_limit or (limit and TRAINING[self.auto.refit] * limit),
             threads=own.threads or threads,
         )
         code = code_version(own.only(ModelSource))
@@ -106,7 +110,7 @@ class Members:
         """For the epochs of a network, on this machine."""
         if not self.resume or self.auto.scheduler:
             return None
-        return self.resume.part(2 * list(self.configs).index(label) + len(self.state))
+        return self.resume.part(2 * list(self.configs).index(label) + self.step)
 
 
 def _work(

@@ -169,10 +169,12 @@ class Forecaster:
         """The effect of each known input, past input and neighbour on each step of the forecast.
 
         An effect is the forecast, less the forecast with that one input as usual. The frame has
-        the ids and the time, and then target, source, role, usual and effect. `columns` names the
-        targets, or the series, to explain.
+        the ids and the time, and then target, source, role, usual, effect and forecast. `columns`
+        names the targets, or the series, to explain.
         """
-        return in_library_of(data, self._effects(data, future, columns).frame())
+        effects = self._effects(data, future, columns)
+        self._tell(effects.forecast.panel.name, effects.forecast.notes)
+        return in_library_of(data, effects.frame())
 
     def plot_effects(
         self, data: Data, *, future: Data = None, columns: str | Iterable[str] | None = None
@@ -182,6 +184,7 @@ class Forecaster:
         from exp.forecast.effects_plot import draw_effects
 
         effects = self._effects(data, future, columns)
+        self._tell(effects.forecast.panel.name, effects.forecast.notes)
         with report_look():
             return draw_effects(effects)
 
@@ -255,8 +258,9 @@ class Forecaster:
         stored = {name: value for name, value in saved.config.items() if name in PARAMETERS}
         kept = {n: v for n, v in stored.items() if OPTIONS[n].spec.hashed and n not in FROM_FILES}
         kept |= {"target": None} if kept["features"] == "M" else {}
-        # Auto's members choose these for themselves, and a test's sample follows the data.
-        chosen = {*saved.chosen, "cycle"} if saved.blend else {"test_windows"} & {*saved.chosen}
+        chosen = {*saved.chosen} if saved.options({"model_dir": model_dir}).is_slow else set()
+        if saved.blend and not stored["member_flags"]:  # its members find their own
+            chosen |= {"cycle"}
         kept = {name: value for name, value in kept.items() if name not in chosen}
         wanted = {name: stored.get(name) for name in ("level", "quantiles")}
         forecaster = cls(**kept, **wanted, model_dir=model_dir)
@@ -321,9 +325,7 @@ class Forecaster:
         with self._ready(readable(data), future) as (predictor, history, plan):
             forecast = predictor.predict(history, plan)
             chosen = forecast if columns is None else forecast.of(_parsed("columns", columns))
-            effects = explain(predictor, predictor.ahead(history, plan), chosen)
-        self._tell(history.name, forecast.notes)
-        return effects
+            return explain(predictor, predictor.ahead(history, plan), chosen)
 
     def _request(self, level: Numbers, quantiles: Numbers, layout: str | None) -> Request:
         """An argument that is None takes this Forecaster's parameter."""

@@ -11,7 +11,7 @@ from models.libraries.base import LibraryModel
 
 
 class Model(LibraryModel):
-    used_options = ("time_limit", "members", "seasons", "pretrained", "revision")
+    used_options = ("time_limit", "members", "member_flags", "seasons", "pretrained", "revision")
 
     def __init__(self, configs: Any) -> None:
         super().__init__()

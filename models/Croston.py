@@ -19,11 +19,12 @@ class Model(BySeries):
 
 
 def croston(series: Series) -> Array:
-    if series.values.min() < 0:
+    values = series.values[~np.isnan(series.values)]
+    if values.min() < 0:
         raise ValueError("a demand is never negative")
-    mean = CrostonClassic().forecast(series.values, 1)["mean"][0]
-    sizes = series.values[series.values > 0]
-    chance = min(mean / sizes.mean(), 1) if len(sizes) < len(series.values) else 1
+    mean = CrostonClassic().forecast(values, 1)["mean"][0]
+    sizes = values[values > 0]
+    chance = min(mean / sizes.mean(), 1) if len(sizes) < len(values) else 1
     within = 1 - (1 - np.array(PROBABILITIES)) / chance  # of the steps that have a demand
     quantiles = np.quantile(sizes, within.clip(0)) * mean / (chance * sizes.mean())
     return np.append(mean, np.where(within > 0, quantiles, 0))[:, None].repeat(series.horizon, 1)

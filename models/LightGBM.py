@@ -18,6 +18,7 @@ from models.libraries.features import Features, Table
 LEVELS = [0.1, 0.3, 0.5, 0.7, 0.9]
 MOST_ROWS, MOST_WINDOWS, MOST_VALUES = 120_000, 40_000, 1 << 24  # to learn from
 MOST_TREES, PATIENCE = {True: 300, False: 80}, 15  # by whether it is the median
+SHORTENED = 0.1  # the share of train windows
 RECENCY = 1.5  # the newest row counts e to this power times as much as the oldest
 SETTINGS = {"objective": "quantile", "learning_rate": 0.1, "num_leaves": 31, "max_bin": 127}
 SETTINGS |= {"feature_fraction": 0.5, "deterministic": True, "force_col_wise": True, "verbose": -1}
@@ -69,6 +70,7 @@ class Model(LibraryModel):
             change = self.features.change(x)[..., 0]
             self.least_scale.copy_(0.1 * change.where(change > 0, torch.nan).nanmedian(0).values)
             self.least_scale.nan_to_num_(1e-3)
+        train = train._replace(observed=_shortened(train.observed, self.seed))
         tables = [self._table(batch._asdict()) for batch in (train, validation)]
         truths = [
             (batch.target.mT[:, self.features.targets].cpu() - table.level) / table.scale
@@ -131,6 +133,14 @@ class Model(LibraryModel):
         self.trees = {level: lightgbm.Booster(model_str=text) for level, text in stored["trees"]}
 
 
+def _shortened(observed: Tensor, seed: int) -> Tensor:
+    """Some windows lose all but their last rows, or a new series would be like none it has seen."""
+    B, L = observed.shape[:2]
+    draws = torch.rand(2, B, 1, 1, generator=torch.Generator().manual_seed(seed))
+    kept = (L ** draws[0]).where(draws[1] < SHORTENED, L)
+    return observed & (torch.arange(L, 0, -1)[:, None] <= kept).to(observed.device)
+
+
 def _datasets(parts: list[tuple[Tensor, Tensor]], categories: list[int]) -> list[Any]:
     """Of rows with their weights. They are put into bins once, for all quantiles."""
     sets: list[Any] = []
@@ -162,6 +172,7 @@ def _blends(lags: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
         blend = x.new_zeros(count)
         for _ in range(6):
             weighted = x * (given / (y - x @ blend).abs().clamp(min=0.1))[:, None]
-            blend = torch.linalg.solve(weighted.T @ x + 30 * torch.eye(count), weighted.T @ y)
+            ridge = (30 + 0.003 * len(x)) * torch.eye(count)  # many lags say much the same
+            blend = torch.linalg.solve(weighted.T @ x + ridge, weighted.T @ y)
         blends[steps] = blend
     return blends

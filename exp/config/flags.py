@@ -68,6 +68,8 @@ def entry_flags(text: str) -> dict[str, Any]:
         words = list(lexer)
     except ValueError as error:
         raise InputError(f"{str(error).lower()}.") from None
+    if words[1:] and not words[1].startswith("-"):
+        raise InputError("quotes hold one model with its flags. Write each model on its own.")
     return parse_flags(["--model", *words])
 
 

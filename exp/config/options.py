@@ -242,6 +242,10 @@ class ModelOptions:
         "installed baselines that need no download.",
         many=True,
     )
+    member_flags: str | None = MODEL(
+        None,
+        "Flags for all of Auto's members, in quotes. Unset: any --seq_len, --cycle and --seasons.",
+    )
     pretrained: str | None = MODEL(
         None, "Chronos's weights: a model on the Hugging Face hub, or a folder. Unset: Chronos-2."
     )

@@ -31,8 +31,7 @@ from models import BLEND, LIBRARIES, model_names
 TSLIB_PRETRAINED = {"chronos2": "amazon/chronos-2", "chronos": "amazon/chronos-bolt-base"}
 SAME_FOR_MEMBERS = (*FILE_OPTIONS, "task_name", "data", "root_path", "data_path", "features")
 SAME_FOR_MEMBERS += ("target", "pred_len", "known", "static", "holidays", "layout", "refit")
-FOR_MEMBERS = (*SAME_FOR_MEMBERS, "seq_len", "cycle", "seasons", "seed", "preset")
-FOR_MEMBERS += ("use_gpu", "gpu", "gpu_type")
+FOR_MEMBERS = (*SAME_FOR_MEMBERS, "seed", "preset", "use_gpu", "gpu", "gpu_type")
 
 
 def gather(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,6 +86,14 @@ def resolve(given: Mapping[str, Any]) -> Config:
         config = replace(config, auto=config.auto | {"test_windows"})
     if config.is_blend:
         config = replace(config, members=tuple(map(_spelled_member, config.members or _usual())))
+        if "member_flags" not in given:  # as text, since Auto fills these options in for itself
+            own = {
+                n: getattr(config, n)
+                for n in ("seq_len", "cycle", "seasons")
+                if n not in config.auto
+            }
+            flags = " ".join(f"--{n} {spelled(v)}" for n, v in own.items() if v is not None)
+            config = replace(config, member_flags=flags or None)
         member_configs(config)  # so that a wrong one stops the command at once
     _check_installed(config)
 
@@ -105,25 +112,31 @@ def resolve(given: Mapping[str, Any]) -> Config:
 
 def member_configs(config: Config) -> dict[str, Config]:
     """Auto's models, by their entries. They share its options on the data, and have their own."""
-    shared = {name: getattr(config, name) for name in FOR_MEMBERS if name not in config.auto}
+    shared = {name: getattr(config, name) for name in FOR_MEMBERS}
     shared = {name: value for name, value in shared.items() if value is not None}
     if config.data == CUSTOM:
         shared.setdefault("data_path", "-")  # for a frame
     members = {}
     for entry in config.members or ():
         try:
-            own = entry_flags(entry)
+            own = entry_flags(f"{BLEND} {config.member_flags or ''}") | entry_flags(entry)
             if fixed := [name for name in own if name in SAME_FOR_MEMBERS]:
                 raise InputError(f"--{fixed[0]} is Auto's own. Give it outside the quotes.")
             if own["model"] == BLEND or own.get("model_dir"):
                 raise InputError("Auto blends the other models in models/. Remove this one.")
             weights = {"pretrained": config.pretrained, "revision": config.revision}
-            if own["model"] == "Chronos" and "pretrained" not in own:
+            if takes_blends_weights(entry):
                 own = {name: value for name, value in weights.items() if value} | own
             members[entry] = resolve(shared | gather(own))
         except InputError as error:
             raise InputError(f"the member {entry!r}: {error}") from None
     return members
+
+
+def takes_blends_weights(member: str) -> bool:
+    """Whether Auto's --pretrained and --revision are those of this entry."""
+    flags = entry_flags(member)
+    return flags["model"] == "Chronos" and not flags.keys() & {"pretrained", "revision"}
 
 
 def _usual() -> list[str]:

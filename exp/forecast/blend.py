@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from data_provider.dataset import Dataset
+from data_provider.errors import listing
 from data_provider.origins import Origins
 from data_provider.panel import Panel
 from exp.forecast.forecast import Forecast
@@ -29,7 +30,9 @@ class Blend(Predictor):
         return [(member.predictor, member.weight) for member in self.members]
 
     def remarks(self) -> list[str]:
-        return [remark for predictor, _ in self.parts for remark in predictor.remarks()]
+        known = self.schema.known and not any(each.schema.known for each, _ in self.parts)
+        unheard = [f"no member of the blend uses {listing(self.schema.known)}"] * bool(known)
+        return [*(remark for each, _ in self.parts for remark in each.remarks()), *unheard]
 
     def last_horizon(self, panel: Panel, quantiles: Sequence[float]) -> Forecast:
         """The notes on the data are the heaviest member's."""

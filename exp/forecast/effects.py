@@ -20,7 +20,7 @@ from exp.forecast.forecast import Forecast
 from exp.forecast.predictor import Predictor
 
 KNOWN, PAST, NEIGHBOUR = "known", "past", "neighbour"
-COLUMNS = ("target", "source", "role", "usual", "effect")
+COLUMNS = ("target", "source", "role", "usual", "effect", "forecast")
 STRONGEST = 8  # past inputs and neighbours that are kept for each forecast
 MOST_EFFECTS = 20_000_000
 ROUNDING = 1e-5  # of a forecast's size. A neighbour that moves it less is not heard.
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
     role: str
     source: Any  # its name, or `[S]` names
-    usual: Any  # of a known number, `[S]`
+    usual: Any  # of a known input, as text; or `[S]` of them
     mean: Values  # [S, H, targets]
 
 
@@ -83,7 +83,9 @@ def explain(predictor: Predictor, panel: Panel, forecast: Forecast) -> Effects:
             "here, so this forecast comes from each target's own history. There is nothing to "
             "explain. Train with --known to see what such inputs do."
         )
-    return Effects(forecast, _summed(pd.concat(tables, ignore_index=True)))
+    table = _summed(pd.concat(tables, ignore_index=True))
+    table["forecast"] = forecast.mean[table["series"], table["step"], table["target"].map(targets)]
+    return Effects(forecast, table)
 
 
 def _summed(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,13 +111,14 @@ def _changes(predictor: Predictor, panel: Panel, rows: int) -> Iterator[Change]:
         known = panel.known.copy()
         known[panel.series.last_rows(H), i] = usual[:, None]
         forecast = predictor.after(replace(panel, known=known), ())
-        yield Change(KNOWN, name, np.nan if is_text else usual, forecast.mean)
+        words = schema.categories[name][0] if is_text else np.char.mod("%.10g", usual)
+        yield Change(KNOWN, name, words, forecast.mean)
 
     if getattr(network.model, "reads_past", True) and len(schema.channels) > 1:
         for i, name in enumerate(schema.channels):
             calm = _as_usual(panel, i, network.shape[:2], network.shape.season or 1)
             role = PAST if name in schema.past else NEIGHBOUR
-            yield Change(role, name, np.nan, predictor.after(calm, ()).mean)
+            yield Change(role, name, "", predictor.after(calm, ()).mean)
 
     for rank in range(peers.neighbours.shape[1] if (peers := network.peers) else 0):
         assert peers
@@ -124,9 +127,7 @@ def _changes(predictor: Predictor, panel: Panel, rows: int) -> Iterator[Change]:
         deaf.peers = replace(peers, neighbours=neighbours)
         names = np.append(readable(panel.series.labels), "")
         sources = names[peers.among(panel.series.labels).neighbours[:, rank]]
-        yield Change(
-            NEIGHBOUR, sources, np.nan, replace(predictor, network=deaf).after(panel, ()).mean
-        )
+        yield Change(NEIGHBOUR, sources, "", replace(predictor, network=deaf).after(panel, ()).mean)
 
 
 def _median(panel: Panel, column: int, rows: int, H: int) -> Values:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from exp.forecast.drawing import COLOURS, WIDTH, Canvas, line_style, short, styles
@@ -18,6 +19,7 @@ def draw_effects(effects: Effects) -> Figure:
     panel, table = effects.forecast.panel, effects.table
     shown = list(islice(table.groupby(["series", "target"], sort=False), PLOTTED))
     canvas, labels, times = Canvas(ROW * len(shown)), panel.series.names(), panel.time.index()
+    looks = styles(pd.concat(rows["source"] for _, rows in shown).unique().tolist())
     for place, (_, rows) in enumerate(shown):
         series, target = rows.iloc[0][["series", "target"]]
         axes = canvas.panel(
@@ -26,11 +28,12 @@ def draw_effects(effects: Effects) -> Figure:
         ahead = on_axis(times[effects.forecast.steps[series]])
         sources = list(islice(rows.groupby("source", sort=False)["effect"], len(COLOURS)))
         names = [short(str(name)) for name, _ in sources]
-        looks = styles([str(number) for number in range(len(sources))]).values()
         axes.axhline(0, color="black", linewidth=0.6)
         lines = [
-            axes.plot(ahead, effect, **line_style(look, effect))[0]
-            for (_, effect), look in zip(sources, looks, strict=True)
+            axes.plot(ahead, effect, drawstyle="steps-mid", **line_style(looks[str(name)], effect))[
+                0
+            ]
+            for name, effect in sources
         ]
         title = "Effects on " + short(f"{labels[series]} {target}".strip(), 50)
         families = families_for("".join([title, *names]))

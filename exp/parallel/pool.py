@@ -24,7 +24,7 @@ class Pool(NamedTuple):
         self, tasks: Sequence[Task], is_late: Callable[[], bool] = bool
     ) -> Generator[tuple[int, Outcome], None, None]:
         """Each outcome with its task's number, as they end. Once it `is_late`, the rest stop."""
-        if self.scheduler and tasks:
+        if self.scheduler:
             from exp.parallel.cluster import run_on_cluster
 
             outcomes = run_on_cluster(tasks, self.scheduler)

@@ -15,7 +15,7 @@ from data_provider.peers import Peers
 from data_provider.scaler import Scaler
 from data_provider.schema import Schema
 from exp.config.options import Config, DeviceOptions
-from exp.config.resolve import resolve_stored
+from exp.config.resolve import resolve_stored, takes_blends_weights
 from exp.forecast.blend import Blend, Member
 from exp.forecast.calibration import Calibration
 from exp.forecast.predictor import Predictor
@@ -78,16 +78,16 @@ def restored(saved: Stored, config: Config, path: Path | None = None) -> Predict
     if not (blend := saved["blend"]):
         return Predictor(*parts)
     members = [
-        Member(label, weight, restored_member(own, config))
+        Member(label, weight, restored_member(label, own, config))
         for label, weight, own in blend["members"]
     ]
     return Blend(*parts, members, blend["leaderboard"])
 
 
-def restored_member(saved: Stored, blend: Config) -> Predictor:
+def restored_member(label: str, saved: Stored, blend: Config) -> Predictor:
     """On the blend's device, and with any pretrained weights from where the blend has them."""
     given = asdict(blend.only(DeviceOptions))
-    if blend.pretrained and saved["config"]["model"] == "Chronos":
+    if blend.pretrained and takes_blends_weights(label):
         given["pretrained"] = blend.pretrained
     return restored(saved, resolve_stored(given, saved["config"]))
 

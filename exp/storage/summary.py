@@ -99,7 +99,9 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
             log.info(f"  best rule   {_in_units(rule)} ({repeating(rule['season'])})")
         log.info(f"  verdict     {verdict(record)}")
         if config["test_windows"]:
-            log.info(f"  windows     a sample of {record['windows']:,}, as --test_windows says")
+            log.info(
+                f"  windows     a sample of {record['windows']:,}; --test_windows sets the most"
+            )
         if is_pretrained(config):
             log.info("  pretrained  it may have seen public data, such as the benchmarks")
         for level, share in (record["coverage"] or {}).items():
@@ -120,8 +122,14 @@ def tell_leaderboard(rows: Sequence[Record]) -> None:
         val, held_out = (
             "-" if row[key] is None else figure(row[key], 3) for key in ("val_sql", "held_out_sql")
         )
-        numbers = f"{row['weight']:>8.0%}{val:>16}{held_out:>14}{row['seconds']:>9.1f}"
+        seconds = f"{row['seconds']:.1f}" if row["seconds"] else "-"
+        numbers = f"{row['weight']:>8.0%}{val:>16}{held_out:>14}{seconds:>9}"
         log.info(f"{row['model']:<{width}}{numbers}  {row['failure'] or ''}".rstrip())
+    if rows:
+        log.info(
+            "SQL is the scaled quantile loss; held-out adds the test rows. A member that errs "
+            "differently\nfrom the others can earn a weight in spite of a higher loss."
+        )
 
 
 def _tell_baselines(record: Record) -> None:

@@ -9,41 +9,46 @@ from data_provider.download import checksum
 from data_provider.errors import InputError
 from data_provider.log import log
 from exp.config.options import Config
+from exp.config.resolve import member_configs, takes_blends_weights
 
 FILES = ["config.json", "*.safetensors", "*.safetensors.index.json"]  # none of them holds code
-OF_A_FOLDER = "sha256:"  # the start of its revision
+DIGEST = "sha256:"  # A pinned revision is a hub model's commit and "@", then this and the digest.
 
 
 def pinned(config: Config) -> Config:
     """With the revision that its weights have now. A hub model is downloaded if need be."""
+    for label, member in member_configs(config).items() if config.is_blend else ():
+        own = pinned(member)
+        if takes_blends_weights(label):
+            config = replace(config, pretrained=own.pretrained, revision=own.revision)
     if not (config.model == "Chronos" and config.library and config.pretrained):
         return config
     folder = weights_folder(config)
     if Path(config.pretrained).expanduser().is_dir():
-        return replace(config, pretrained=str(folder), revision=_digest(folder))
-    return replace(config, revision=folder.name)
+        return replace(config, pretrained=str(folder), revision=DIGEST + _digest(folder))
+    return replace(config, revision=f"{folder.name}@{DIGEST}{_digest(folder)}")
 
 
 def weights_folder(config: Config) -> Path:
-    name, revision = config.pretrained or "", config.revision or ""
+    name, (revision, _, digest) = config.pretrained or "", (config.revision or "").partition(DIGEST)
     if (folder := Path(name).expanduser().absolute()).is_dir():
         if not ((folder / FILES[0]).is_file() and any(folder.glob(FILES[1]))):
             raise InputError(
                 f"{folder} lacks {FILES[0]} or a .safetensors file. Give --pretrained the folder "
                 "of a Chronos model."
             )
-        if revision.startswith(OF_A_FOLDER) and revision != _digest(folder):
+        if digest and digest != _digest(folder):
             raise InputError(
                 f"{folder} has other weights than this model was tested with. Name a copy of "
                 "those with --pretrained, or fit the model again."
             )
         return folder
-    if revision.startswith(OF_A_FOLDER) or name.count("/") != 1 or name[0] in "./~":
+    if (digest and not revision) or name.count("/") != 1 or name[0] in "./~":
         raise InputError(
             f"there is no folder {name}. Give --pretrained the folder of a Chronos model, or a "
             "name on the Hugging Face hub, such as amazon/chronos-2."
         )
-    return _from_the_hub(name, revision or None)
+    return _from_the_hub(name, revision.removesuffix("@") or None)
 
 
 def _from_the_hub(name: str, revision: str | None) -> Path:
@@ -69,7 +74,7 @@ def _from_the_hub(name: str, revision: str | None) -> Path:
 def _digest(folder: Path) -> str:
     files = sorted(file for pattern in FILES for file in folder.glob(pattern))
     sums = "".join(_checksum(file, file.stat().st_mtime_ns) for file in files)
-    return OF_A_FOLDER + hashlib.sha256(sums.encode()).hexdigest()[:16]
+    return hashlib.sha256(sums.encode()).hexdigest()[:16]
 
 
 @cache

@@ -21,7 +21,7 @@ LONGEST_SEASON = 12  # that a model takes itself. As in R's forecast, STL takes 
 
 
 class Series(NamedTuple):
-    values: Array  # [rows], in proportion to the file's, so that a product or a zero is one
+    values: Array  # [rows], in proportion to the file's, with its zero; NaN if missing
     seasons: Sequence[int]  # that it goes through often enough
     horizon: int
     known: Array | None = None  # [rows + horizon, inputs]
@@ -51,7 +51,9 @@ class BySeries(LibraryModel):
         self, x: Tensor, observed: Tensor, zero: Tensor, known: Tensor | None
     ) -> Quantiles:
         zero = zero[:, self.targets, None].cpu().double()  # [B, T, 1]
-        values = (x[..., self.targets].mT.cpu().double() - zero).numpy()
+        # A window without any value keeps the last one before it.
+        observed = observed | ~observed.any(1, keepdim=True)
+        values = (x.where(observed, torch.nan)[..., self.targets].mT.cpu().double() - zero).numpy()
         starts = observed[..., self.targets].int().argmax(1).tolist()
         inputs = None if known is None else known.cpu().double().numpy()
         series = [
@@ -94,15 +96,29 @@ def seasonal(series: Series, build: Callable[[int], Any], **inputs: Array) -> Ar
 
 
 def _table(model: Any, series: Series, **inputs: Array) -> Array:
-    result = model.forecast(series.values, series.horizon, level=LEVELS[::-1], **inputs)
+    result = model.forecast(_filled(series), series.horizon, level=LEVELS[::-1], **inputs)
     names = [*(f"lo-{n}" for n in LEVELS), "mean", *(f"hi-{n}" for n in LEVELS[::-1])]
     return np.stack([np.asarray(result[name], dtype=float) for name in ("mean", *names)])
+
+
+def _filled(series: Series) -> Array:
+    """A gap follows the seasons' usual course, with a straight line for the rest."""
+    values, steps = series.values, np.arange(len(series.values))
+    if (is_there := ~np.isnan(values)).all():
+        return values
+    course = np.full(len(values), np.nanmean(values))
+    for season in sorted(series.seasons):
+        phases, left = steps[is_there] % season, (values - course)[is_there]
+        sums, counts = (np.bincount(phases, each, season) for each in (left, None))
+        course += (sums / counts.clip(1))[steps % season]
+    line = np.interp(steps, steps[is_there], (values - course)[is_there])
+    return np.where(is_there, values, (course + line).clip(np.nanmin(values), np.nanmax(values)))
 
 
 def _fitted(method: Method, series: Series) -> tuple[Array, bool]:
     """Also says whether it failed. One thread gives the same sums on every machine."""
     values = series.values
-    if not np.ptp(values):
+    if np.nanmin(values) == np.nanmax(values):
         return np.full((1 + len(PROBABILITIES), series.horizon), values[0]), False
     with warnings.catch_warnings(action="ignore"), _threads().limit(limits=1, user_api="blas"):
         try:

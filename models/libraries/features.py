@@ -108,7 +108,10 @@ def _known(known: Tensor, y: Tensor, season: int) -> tuple[Tensor, list[Tensor]]
     H, unit = ahead.shape[-1], past.abs().mean(-1, True).clamp(min=1e-30)
     cycles = _cycles(past, season)[..., torch.arange(H) % season]
     theirs, own = _differences(past / unit, season), _differences(y, season)
-    slope = (theirs * own).nanmean(-1, True) / (theirs.square().mean(-1, True) + 1e-6)
+    squares = theirs.square() * ~own.isnan()  # the largest counts twice, so one change says less
+    slope = (theirs * own).nansum(-1, True) / (
+        squares.sum(-1, True) + squares.amax(-1, True) + 1e-4
+    )
     unusual = ahead - cycles.nanmean(-2)
     after = torch.cat([ahead[..., 1:], ahead[..., -1:]], dim=-1)
     more = [ahead, known[..., -H - 1 : -1], after, ahead / unit, unusual]

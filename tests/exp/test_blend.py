@@ -10,10 +10,13 @@ import torch
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from exp.config.resolve import resolve
+from data_provider.reader.file_format import FileOptions
+from exp.config.resolve import member_configs, resolve
 from exp.evaluation.metrics import QUANTILES, Cases
 from exp.evaluation.weights import choose_weights
+from exp.runner import experiment
 from exp.storage.resume import ResumeState
+from exp.training.data import read_panel
 from graphmixer import Forecaster
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -84,7 +87,7 @@ def test_the_tested_blend_knows_nothing_of_the_test_rows(frame):
 def test_a_member_past_the_time_limit_is_stopped(auto):
     run = auto("Ridge", f"{ENDLESS} --time_limit 600", "--time_limit", 1, "--jobs", 2)
     assert [row["weight"] for row in run.record["leaderboard"]] == [1, 0]
-    assert "stopped by --time_limit" in run.out
+    assert "not finished within --time_limit" in run.out
 
 
 def test_a_stopped_run_goes_on_with_the_members_that_are_done(auto, monkeypatch):
@@ -102,6 +105,15 @@ def test_a_stopped_run_goes_on_with_the_members_that_are_done(auto, monkeypatch)
     mse = resumed.record["mse"]
     assert [file.name for file in resumed.checkpoint.parent.iterdir()] == ["checkpoint.pth"]
     assert auto(*flags).record["mse"] == mse
+
+
+def test_members_get_the_lookback_only_if_it_was_given(csv):
+    def lookback(**given):
+        config = resolve({"data_path": str(csv), "model": "Auto", "members": ("Ridge",), **given})
+        completed = experiment(config, read_panel(config, config.only(FileOptions))).config
+        return member_configs(completed)["Ridge"].to_dict()["seq_len"]
+
+    assert (lookback(), lookback(seq_len=30)) == ("auto", 30)
 
 
 def test_by_default_its_members_need_no_download():

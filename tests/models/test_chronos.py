@@ -10,6 +10,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from exp.config.resolve import member_configs, resolve
+from exp.training.pretrained import pinned
 from graphmixer import Forecaster
 
 chronos = pytest.importorskip("chronos")
@@ -112,7 +114,15 @@ def test_a_download_is_announced_first_and_its_revision_is_stored(
     model = Forecaster(model="Chronos", pretrained="acme/tiny", pred_len=8, skip_test=True).fit(
         frame
     )
-    assert model.config_["revision"] == snapshot.name and len(model.predict(frame)) == 8
+    assert model.config_["revision"].startswith(snapshot.name) and len(model.predict(frame)) == 8
+
+
+def test_auto_pins_the_weights_of_its_members(tiny_chronos):
+    shutil.copytree(tiny_chronos, "weights")
+    members = ("Chronos", f"Chronos --pretrained {tiny_chronos}")
+    auto = pinned(resolve({"model": "Auto", "members": members, "pretrained": "weights"}))
+    folders = [own.pretrained for own in member_configs(auto).values()]
+    assert folders == [str(Path("weights").absolute()), str(tiny_chronos)] and auto.revision
 
 
 def test_offline_it_says_what_is_lacking(cli, csv, monkeypatch):

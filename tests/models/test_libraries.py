@@ -41,6 +41,20 @@ def test_long_seasons_are_taken_off_first(frame):
     assert model.metrics_["windows"] == 2 and model.metrics_["mse"] < 0.15
 
 
+def test_gaps_do_not_blur_a_season():
+    days, random = pd.date_range("2024-01-01", periods=140), np.random.RandomState(0)
+    sales = np.where(days.day_of_week < 5, 110.0, 10.0) + random.randn(140)
+    table = pd.DataFrame({"day": days, "sales": np.where(random.rand(140) < 0.3, np.nan, sales)})
+    table.loc[139, "sales"] = 10
+    forecast = Forecaster(model="Theta", pred_len=7, skip_test=True).fit(table).predict(table)
+    assert_allclose(forecast.sales, [110] * 5 + [10] * 2, atol=6)
+
+
+def test_a_loaded_model_takes_in_a_longer_history(months):
+    Forecaster(model="Croston", pred_len=2).fit(months[:12]).save("short")
+    assert Forecaster.load("short").fit(months).config_["seq_len"] >= len(months)
+
+
 def test_arima_takes_known_inputs_as_regressors_and_skips_idle_ones():
     random = np.random.RandomState(0)
     promo = 1 * (random.rand(64) < 0.3)
@@ -89,6 +103,8 @@ def test_lightgbm_learns_inputs_and_its_checkpoint_is_plain_data(forecaster, sho
     forecast = model.predict(history, future=future, level=80)
     assert np.abs(forecast.sales / future.sales.to_numpy() - 1).mean() < 0.04
     assert 0.8 < model.metrics_["coverage"]["90"] < 0.98
+    new = model.predict(history.groupby("shop").tail(10), future=future)
+    assert np.abs(new.sales / future.sales.to_numpy() - 1).max() < 0.6
     model.save("trees.pth")
     assert torch.load("trees.pth", weights_only=True)["config"]["model"] == "LightGBM"
     assert Forecaster.load("trees.pth").predict(history, future=future, level=80).equals(forecast)

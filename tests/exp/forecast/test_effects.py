@@ -30,12 +30,16 @@ def test_it_recovers_the_effects_of_known_inputs(days, name, slack, brief):
     roles = {"target": "sales", "known": ["promo", "price", "sky"]}
     model = Forecaster(model=name, pred_len=14, skip_test=True, **roles).fit(history)
     table = model.explain(history, future=plan)
-    assert list(table) == ["day", "target", "source", "role", "usual", "effect"]
+    assert list(table) == ["day", "target", "source", "role", "usual", "effect", "forecast"]
     effects = table.pivot(index="day", columns="source", values="effect")
     assert_allclose(effects.promo, 30 * plan.promo, atol=slack)
     assert_allclose(effects.price, -8 * (plan.price - 5), atol=slack)
     assert_allclose(effects.sky, 0, atol=slack)
-    assert set(table.query("source == 'price'").usual) == {5}
+    assert dict(zip(table.source, table.usual, strict=True)) == {
+        "promo": "0",
+        "price": "5",
+        "sky": "sun",
+    }
 
 
 def test_it_finds_what_a_leading_series_tells(forecaster, following, brief):
@@ -46,9 +50,8 @@ def test_it_finds_what_a_leading_series_tells(forecaster, following, brief):
     assert set(table.role) == {"neighbour"} and own.source.str.startswith("leader").all()
     assert own.effect.abs().sum() > 0.5 * table.effect.abs().sum()
     # Without its leader, a forecast misses what the effect makes up for.
-    without = own.merge(model.predict(history), on=["shop", "day"], suffixes=("", "_made"))
-    missed = without.sales - (without.sales_made - without.effect)
-    assert np.corrcoef(missed, without.effect)[0, 1] > 0.8
+    missed = own.sales - (own.forecast - own.effect)
+    assert np.corrcoef(missed, own.effect)[0, 1] > 0.8
 
 
 def test_a_wide_table_has_effects_of_the_channels_that_lead(following, brief):
