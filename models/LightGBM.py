@@ -22,6 +22,7 @@ SHORTENED = 0.1  # the share of train windows
 RECENCY = 1.5  # the newest row counts e to this power times as much as the oldest
 SETTINGS = {"objective": "quantile", "learning_rate": 0.1, "num_leaves": 31, "max_bin": 127}
 SETTINGS |= {"feature_fraction": 0.5, "deterministic": True, "force_col_wise": True, "verbose": -1}
+SETTINGS |= {"bagging_fraction": 0.5, "bagging_freq": 5}
 
 
 class Model(LibraryModel):

@@ -13,15 +13,16 @@ from exp.training.losses import pinball
 
 MOST_BLENDS, FINEST = 1000, 20  # that are tried; and the parts that their weights come in
 MOST_CELLS, DRAWS = 20_000, 400
-LEAST_WEIGHT = 0.08  # with less, a member adds too little to pay for its time
+POWER = 4  # of the inverse of its loss, for a member's merit
+LEAST_WEIGHT = 0.1  # with less, a member adds too little to pay for its time
 
 
-def choose_weights(cases: Cases, forecasts: list[Values], least: float = LEAST_WEIGHT) -> Values:
+def choose_weights(cases: Cases, forecasts: list[Values]) -> Values:
     """`[members]`, from each one's `[1 + 9, N, H, targets]`.
 
-    The blend with the least scaled quantile loss owes much to chance. So the cases are drawn anew
-    many times, and the weights are the mean of each draw's best. The lightest member is dropped
-    until none has less than `least`.
+    The blend with the least scaled quantile loss owes much to chance. So half of a weight is the
+    mean of the best blends over many redraws of the cases, and half goes by the member's own loss.
+    The lightest member is dropped until none has less than `LEAST_WEIGHT`.
     """
     errors = np.stack(
         [(cases.actual - own[1 : 1 + len(QUANTILES)]) / cases.scale for own in forecasts]
@@ -32,8 +33,11 @@ def choose_weights(cases: Cases, forecasts: list[Values], least: float = LEAST_W
     case = torch.from_numpy(cells // cases.actual[0].size)
     weights, kept = np.zeros(len(forecasts)), list(range(len(forecasts)))
     while len(cells) and kept[1:]:
-        found = _bagged(torch.from_numpy(errors[kept][..., cells]).float().mT, case)
-        if found.min() >= least:
+        own = torch.from_numpy(errors[kept][..., cells]).float().mT
+        losses = pinball(own, torch.tensor(QUANTILES)).mean((1, 2)).double()
+        merits = (-POWER * (losses + 1e-12).log()).softmax(0).numpy()
+        found = (_bagged(own, case) + merits) / 2
+        if found.min() >= LEAST_WEIGHT:
             weights[kept] = found
             return weights
         del kept[len(found) - 1 - found[::-1].argmin()]

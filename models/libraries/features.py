@@ -51,7 +51,7 @@ class Features(NamedTuple):
             lags += _seasonal(y, season, H)
         zero = inputs["zero"][:, self.targets, None]
         recent = y[..., -2 * span :]
-        others = [steps, (zero - level) / scale, (~y.isnan()).sum(-1, True)]
+        others = [steps, (zero - level) / scale, (~y.isnan()).sum(-1, True).clamp(max=span + H)]
         others += [y[..., -n].unsqueeze(-1) for n in range(2, min(L, 5) + 1)]
         others += [part.abs().nanmean(-1, True) for part in (recent, recent.diff(), y.diff())]
         for part in (recent.nan_to_num(), y.nan_to_num()):
