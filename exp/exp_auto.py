@@ -58,7 +58,7 @@ class Exp_Auto(Exp_Basic):
             raise InputError(f"every member of Auto failed. {label}: {result.failure}")
 
         cases, forecasts = self._held_out({"val": tried})
-        self.losses, weights = _losses(cases, forecasts), _weights(cases, forecasts)
+        self.losses, weights = _losses(cases, forecasts), self._weights(cases, forecasts)
         if c.refit or (c.test_windows and not c.skip_test):
             bar = CLOSE * min(self.losses.values(), default=0) * c.refit
             rest = {n: r for n, r in tried.items() if n in weights or self.losses.get(n, bar) < bar}
@@ -78,7 +78,7 @@ class Exp_Auto(Exp_Basic):
         weights = {member.label: member.weight for member in predictor.members}
         if self.config.refit and weights.keys() <= done.keys():
             cases, forecasts = self._held_out({"val": self.first, "test": done})
-            weights, losses = _weights(cases, forecasts), _losses(cases, forecasts)
+            weights, losses = self._weights(cases, forecasts), _losses(cases, forecasts)
         # A member whose second step failed stays as it was tested, and so do all weights.
         blend = self._blend(weights, self.first | done, losses, predictor.history)
         members = [m._replace(predictor=self._having_seen_all(m.predictor)) for m in blend.members]
@@ -106,6 +106,14 @@ class Exp_Auto(Exp_Basic):
             label: np.hstack([p[label].forecasts[: 1 + len(QUANTILES)] for p in parts.values()])
             for label in [*parts.values()][-1]
         }
+
+    def _weights(self, cases: Cases, forecasts: Mapping[str, Values]) -> dict[str, float]:
+        """Of those that have any, the heaviest first."""
+        configs = member_configs(self.config)
+        is_slow = [configs[label].hands_out for label in forecasts]
+        found = choose_weights(cases, list(forecasts.values()), is_slow).tolist()
+        weights = sorted(zip(forecasts, found, strict=True), key=lambda pair: -pair[1])
+        return {label: weight for label, weight in weights if weight}
 
     def _blend(
         self, weights: dict[str, float], fits: Results, held_out: dict[str, float], history: History
@@ -142,9 +150,3 @@ def _losses(cases: Cases, forecasts: Mapping[str, Values]) -> dict[str, float]:
     """Empty if no history has a change to scale them by."""
     losses = {label: Losses(cases, own).overall(["sql"])["sql"] for label, own in forecasts.items()}
     return {label: loss for label, loss in losses.items() if loss is not None}
-
-
-def _weights(cases: Cases, forecasts: Mapping[str, Values]) -> dict[str, float]:
-    """Of those that have any, the heaviest first."""
-    weights = zip(forecasts, choose_weights(cases, list(forecasts.values())).tolist(), strict=True)
-    return dict(sorted(((n, w) for n, w in weights if w), key=lambda pair: -pair[1]))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,15 +15,16 @@ from exp.training.losses import pinball
 MOST_BLENDS, FINEST = 1000, 20  # that are tried; and the parts that their weights come in
 MOST_CELLS, DRAWS = 20_000, 400
 POWER = 4  # of the inverse of its loss, for a member's merit
-LEAST_WEIGHT = 0.1  # with less, a member adds too little to pay for its time
+LEAST_WEIGHT = 0.1
+LEAST_GAIN = 0.01  # of the loss, that a slow member has to save to be worth its time
 
 
-def choose_weights(cases: Cases, forecasts: list[Values]) -> Values:
+def choose_weights(cases: Cases, forecasts: list[Values], is_slow: Sequence[bool]) -> Values:
     """`[members]`, from each one's `[1 + 9, N, H, targets]`.
 
     The blend with the least scaled quantile loss owes much to chance. So half of a weight is the
     mean of the best blends over many redraws of the cases, and half goes by the member's own loss.
-    The lightest member is dropped until none has less than `LEAST_WEIGHT`.
+    Members that add too little are dropped one by one.
     """
     errors = np.stack(
         [(cases.actual - own[1 : 1 + len(QUANTILES)]) / cases.scale for own in forecasts]
@@ -34,15 +36,30 @@ def choose_weights(cases: Cases, forecasts: list[Values]) -> Values:
     weights, kept = np.zeros(len(forecasts)), list(range(len(forecasts)))
     while len(cells) and kept[1:]:
         own = torch.from_numpy(errors[kept][..., cells]).float().mT
-        losses = pinball(own, torch.tensor(QUANTILES)).mean((1, 2)).double()
-        merits = (-POWER * (losses + 1e-12).log()).softmax(0).numpy()
+        merits = (-POWER * _loss(own).log()).softmax(0).numpy()
         found = (_bagged(own, case) + merits) / 2
-        if found.min() >= LEAST_WEIGHT:
+        gains = np.where([is_slow[member] for member in kept], _gains(own, found), np.inf)
+        if found.min() < LEAST_WEIGHT:
+            del kept[len(found) - 1 - found[::-1].argmin()]
+        elif gains.min() < LEAST_GAIN:
+            del kept[gains.argmin()]
+        else:
             weights[kept] = found
             return weights
-        del kept[len(found) - 1 - found[::-1].argmin()]
     weights[kept[0]] = 1
     return weights
+
+
+def _loss(errors: torch.Tensor) -> torch.Tensor:
+    return pinball(errors, torch.tensor(QUANTILES)).mean((1, 2)).double() + 1e-12
+
+
+def _gains(errors: torch.Tensor, weights: Values) -> Values:
+    """`[members]`: the share by which the blend's loss rises without each."""
+    M = len(weights)
+    blends = torch.from_numpy(weights).float() * (1 - torch.eye(M + 1, M))  # the last has all
+    losses = _loss(torch.tensordot(blends / blends.sum(1, keepdim=True), errors, 1))
+    return (losses[:M] / losses[M] - 1).numpy()
 
 
 def _bagged(errors: torch.Tensor, case: torch.Tensor) -> Values:

@@ -35,7 +35,10 @@ def test_members_that_err_apart_share_the_weight_and_a_poor_one_gets_none():
     cases = Cases(none, none, none, random.randn(300, 4, 1), np.ones((300, 1, 1)))
     spread = norm.ppf([0.5, *QUANTILES])[:, None, None, None]
     forecasts = [cases.actual + size * (random.randn(300, 4, 1) + spread) for size in (1, 20, 1)]
-    assert_allclose(choose_weights(cases, forecasts), [0.5, 0, 0.5], atol=0.06)
+    assert_allclose(choose_weights(cases, forecasts, [True] * 3), [0.5, 0, 0.5], atol=0.06)
+    twins = [forecasts[0], forecasts[0] + 0.01]
+    assert choose_weights(cases, twins, [False, False]).all()
+    assert choose_weights(cases, twins, [False, True]).tolist() == [1, 0]
 
 
 def test_its_forecast_is_the_weighted_mean_of_its_members(forecaster, shops):
