@@ -33,6 +33,7 @@ PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "li
 LIBRARIES = ["bs4", "filelock", "pandas", "torch", "tqdm", "yaml"]
 EXTRAS = ["lightgbm", "statsforecast.models"]  # too, if this process has needed them
 BEAT = 0.25  # seconds between two looks at the clock, while tasks run
+GRACE = 2.0  # seconds that a task gets to clear up when it is stopped
 STARTING = threading.Lock()
 
 
@@ -86,6 +87,8 @@ class Worker:
 
     def stop(self) -> None:
         self._process.terminate()
+        self._process.join(GRACE)
+        self._process.kill()  # a library may have caught the exit, or be deep in native code
         self._process.join()
         self.pipe.close()
 
