@@ -90,7 +90,7 @@ def test_a_batch_holds_the_rows_that_tslib_would_give(csv, part, first, end):
         [scaled[t : t + 4] for t in targets],
     ]
     assert len(windows) == len(targets)
-    torch.testing.assert_close(batch, [*map(torch.stack, expected), *[None] * 7])
+    torch.testing.assert_close(batch, [*map(torch.stack, expected), *[None] * 8])
 
 
 def test_scaling_is_scikit_learns_constant_columns_included():
