@@ -121,7 +121,7 @@ def test_members_and_shards_survive_a_killed_worker_with_the_same_numbers(
     shops[shops.day > "2022-11"].to_csv("shops.csv", index=False)
     line = "backtest --data_path shops.csv --id_column shop --target sales --pred_len 7"
     flags = [*line.split(), "--windows", 1, "--threads", 1, "--models", "Ridge", "Theta"]
-    flags += ["Auto --members Theta Ridge --test_windows 6"]
+    flags += ["Auto --members Theta Ridge"]
     assert cli(*flags).status == 0
     alone = Path("results/backtest/forecasts.csv").read_text()
     shutil.rmtree("results")
