@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from data_provider.errors import InputError
 from data_provider.log import log
@@ -23,7 +24,7 @@ from exp.evaluation.weights import choose_weights
 from exp.exp_basic import Exp_Basic
 from exp.exp_forecast import Exp_Forecast
 from exp.exp_long_term_forecasting import Exp_Long_Term_Forecast
-from exp.forecast.blend import Blend, Member
+from exp.forecast.blend import Blend, Member, weighted_mean
 from exp.forecast.fit import scaling_of
 from exp.forecast.predictor import Predictor
 from exp.forecast.stretch import Stretch
@@ -47,11 +48,10 @@ class Exp_Auto(Exp_Basic):
         self.second: Results = {}
 
     def train(self, resume: Any = None) -> Predictor:
-        c, configs = self.config, member_configs(self.config)
-        log.info(f"Members: {', '.join(configs)}")
-        members = Members(
-            c, {label: pinned(own) for label, own in configs.items()}, self.panel, resume
-        )
+        c = self.config
+        self.configs = {label: pinned(own) for label, own in member_configs(c).items()}
+        log.info(f"Members: {', '.join(self.configs)}")
+        members = Members(c, self.configs, self.panel, resume)
         self.first = members.validate(self._origins("val"))
         if not (tried := _succeeded(self.first)):
             label, result = next(iter(self.first.items()))
@@ -64,7 +64,7 @@ class Exp_Auto(Exp_Basic):
             rest = {n: r for n, r in tried.items() if n in weights or self.losses.get(n, bar) < bar}
             self.second = members.go_on(rest, self._origins("test"), self.probabilities)
 
-        mean = sum(weight * forecasts[label][0] for label, weight in weights.items())
+        mean = weighted_mean([forecasts[label][0] for label in weights], weights.values())
         scale = self.data.scaler.scale[cases.series, None, self.data.targets]
         error = float(np.nanmean(np.square((mean - cases.actual) / scale)))
         return self._blend(weights, tried, {}, History(val_mse=error, seconds=members.seconds))
@@ -83,6 +83,13 @@ class Exp_Auto(Exp_Basic):
         blend = self._blend(weights, self.first | done, losses, predictor.history)
         members = [m._replace(predictor=self._having_seen_all(m.predictor)) for m in blend.members]
         return replace(blend, members=members, scaling=members[0].predictor.scaling)
+
+    def vali(self, predictor: Predictor) -> float:
+        data, network = self.training_data, predictor.network
+        windows = network.windows(data, "val")
+        target = windows.batch(torch.arange(len(windows), device=network.device)).target.cpu()
+        errors = predictor.stacked(data, windows.origins, ())[0] - target[..., data.targets]
+        return errors.square().nanmean().item()
 
     def test_forecasts(self, predictor: Predictor, origins: Origins) -> Values:
         """In training, the members have made them already."""
@@ -109,8 +116,7 @@ class Exp_Auto(Exp_Basic):
 
     def _weights(self, cases: Cases, forecasts: Mapping[str, Values]) -> dict[str, float]:
         """Of those that have any, the heaviest first."""
-        configs = member_configs(self.config)
-        is_slow = [configs[label].hands_out for label in forecasts]
+        is_slow = [self.configs[label].hands_out for label in forecasts]
         found = choose_weights(cases, list(forecasts.values()), is_slow).tolist()
         weights = sorted(zip(forecasts, found, strict=True), key=lambda pair: -pair[1])
         return {label: weight for label, weight in weights if weight}

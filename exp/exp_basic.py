@@ -121,16 +121,12 @@ class Exp_Basic:
         return replace(predictor, scaling=predictor.scaling.having_seen(self.cleaned.panel))
 
     def vali(self, predictor: Predictor) -> float:
-        data, network = self.training_data, predictor.network
-        windows = network.windows(data, "val")
-        if not self.config.is_blend:
-            return validate(network, windows).mse
-        target = windows.batch(torch.arange(len(windows), device=network.device)).target.cpu()
-        errors = predictor.stacked(data, windows.origins, ())[0] - target[..., data.targets]
-        return errors.square().nanmean().item()
+        network = predictor.network
+        return validate(network, network.windows(self.training_data, "val")).mse
 
     def test(self, predictor: Predictor, keep: protocol.Keep | None = None) -> protocol.Scores:
-        c, data, origins = self.config, self.data, predictor.network.origins(self.data, "test")
+        c, data = self.config, self.data
+        origins = predictor.network.origins(data, "test")
         # A sample is forecast once, for all metrics.
         forecasts = self.test_forecasts(predictor, origins) if c.test_windows else None
 

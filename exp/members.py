@@ -90,8 +90,8 @@ class Members:
                 log.info(f"{label}: " + ("failed" if failure else f"{done} in {seconds:.1f} s"))
                 if not failure:
                     finished[label] = tuple(results[label])
-                if self.resume:
-                    self.resume.write(self.state)
+                    if self.resume:
+                        self.resume.write(self.state)
         for own in filter(None, map(self._own_resume, waiting)):
             own.path.unlink(missing_ok=True)
         return results

@@ -91,7 +91,7 @@ class Model(LibraryModel):
         parts = [order[is_learned][:MOST_ROWS], order[~is_learned][: MOST_ROWS // 4]]
         parts = [part for part in parts if len(part)]
         columns = range(rows.shape[1] - tables[0].n_category, rows.shape[1])
-        left, rows, weight = truth.flatten() - start, rows, weight.flatten()
+        left, weight = truth.flatten() - start, weight.flatten()
         sets = _datasets([(rows[p], weight[p]) for p in parts], list(columns))
         errors = [left[part] for part in parts]
         for level in sorted(LEVELS, key=lambda p: p != 0.5):

@@ -5,7 +5,7 @@ The defaults are TSlib's. A checkpoint that lacks an option gets its default, so
 default has to mean what happened before it existed; presets are the place for better values.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar, get_args
 from zoneinfo import ZoneInfo
@@ -381,6 +381,11 @@ class Config(
         return self.model == BLEND and not self.model_dir
 
     @property
+    def is_network(self) -> bool:
+        """Whether the model is a torch module through and through."""
+        return not (self.library or self.is_blend)
+
+    @property
     def is_zero_shot(self) -> bool:
         """Whether the model learns nothing from the train rows, and only works as it forecasts."""
         return bool(self.library and self.library.lookback)
@@ -456,5 +461,9 @@ def default_label(config: Mapping[str, Any]) -> str:
 
 def is_pretrained(config: Mapping[str, Any]) -> bool:
     """Whether a run stands on weights that were learned from other data."""
-    members = config.get("members") or () if config["model"] == BLEND else ()
-    return "Chronos" in (config["model"], *(entry.split()[0] for entry in members))
+    return "Chronos" in models_in(config["model"], config.get("members"))
+
+
+def models_in(model: str, members: Sequence[str] | None) -> list[str]:
+    """The model's own, and those of a blend's members."""
+    return [model, *(entry.split()[0] for entry in members or () if model == BLEND)]

@@ -80,7 +80,7 @@ def resolve(given: Mapping[str, Any]) -> Config:
     if chosen.get("target") and is_own:
         chosen.setdefault("features", "MS")
     config = Config.from_dict(preset_options(Config.from_dict(chosen), chosen.get("loss")) | chosen)
-    if config.library or config.is_blend:
+    if not config.is_network:
         config = replace(config, loss=QUANTILE)
     if config.is_slow and config.task_name == FORECAST_TASK and "test_windows" not in given:
         config = replace(config, auto=config.auto | {"test_windows"})

@@ -11,8 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from data_provider.errors import InputError
-from exp.config.options import Config
-from models import BLEND
+from exp.config.options import Config, models_in
 
 ROOT = Path(__file__).parents[2]  # a checkout, or the installed package
 INSTALLED_PREFIX = re.compile(r"^([ \t]*from )graphmixer\.", re.MULTILINE)
@@ -42,8 +41,7 @@ def check_code(config: Config, expected: str) -> None:
 
 
 def model_version(source: ModelSource) -> str:
-    members = (entry.split()[0] for entry in source.members or () if source.model == BLEND)
-    modules = (f"models.{name}" for name in (source.model, *members))
+    modules = (f"models.{name}" for name in models_in(source.model, source.members))
     return digest(sources(Path(source.model_dir or ROOT), *modules))
 
 

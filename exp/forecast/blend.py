@@ -1,6 +1,6 @@
 """Several predictors as one: the weighted mean of their forecasts, quantile by quantile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -49,6 +49,9 @@ class Blend(Predictor):
         return self.mean([each.stacked(data, origins, quantiles) for each, _ in self.parts])
 
     def mean(self, values: list[Any]) -> Any:
-        """Where all agree, as on a zero or a constant, it is exact."""
-        weights = [member.weight for member in self.members]
-        return values[0] + sum(w * (v - values[0]) for w, v in zip(weights, values, strict=True))
+        return weighted_mean(values, [member.weight for member in self.members])
+
+
+def weighted_mean(values: Sequence[Any], weights: Iterable[float]) -> Any:
+    """Where all agree, as on a zero or a constant, it is exact."""
+    return values[0] + sum(w * (v - values[0]) for w, v in zip(weights, values, strict=True))

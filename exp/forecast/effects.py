@@ -130,11 +130,16 @@ def _changes(predictor: Predictor, panel: Panel, rows: int) -> Iterator[Change]:
         yield Change(NEIGHBOUR, sources, "", replace(predictor, network=deaf).after(panel, ()).mean)
 
 
+def _lookback(panel: Panel, L: int, H: int) -> tuple[Any, Any]:
+    """For each row: whether it is among the `L` before the horizon, and the rows left after it."""
+    left = panel.series.spread(panel.series.lengths) - panel.series.positions()
+    return (left > H) & (left <= H + L), left
+
+
 def _median(panel: Panel, column: int, rows: int, H: int) -> Values:
     """`[S]`: a value that the known input has had, so that a switch is on or off."""
     series = panel.series
-    left = series.spread(series.lengths) - series.positions()
-    values = pd.Series(panel.known[:, column]).where((left > H) & (left <= H + rows))
+    values = pd.Series(panel.known[:, column]).where(_lookback(panel, rows, H)[0])
     whose = series.whose(np.arange(len(panel)))
     medians = values.groupby(whose).quantile(0.5, "lower").to_numpy()
     return np.where(np.isnan(medians), panel.known[series.last_rows(H)[:, 0], column], medians)
@@ -143,8 +148,8 @@ def _median(panel: Panel, column: int, rows: int, H: int) -> Values:
 def _as_usual(panel: Panel, channel: int, lengths: Sequence[int], season: int) -> Panel:
     """Over the lookback, the channel has its mean at each place in the season."""
     (L, H), series = lengths, panel.series
-    left = series.spread(series.lengths) - series.positions()
-    rows = np.flatnonzero((left > H) & (left <= H + L))
+    is_in, left = _lookback(panel, L, H)
+    rows = np.flatnonzero(is_in)
     season = season if 2 * season <= L else 1
     values, groups = panel.values.copy(), series.whose(rows) * season + left[rows] % season
     values[rows, channel] = pd.Series(values[rows, channel]).groupby(groups).transform("mean")

@@ -27,7 +27,7 @@ def export(
 ) -> tuple[bytes, list[str]]:
     """The file, and lines about it. There is none unless onnxruntime gives what the model gives."""
     network, schema, name = predictor.network, predictor.schema, predictor.network.source.model
-    if network.config.library or network.config.is_blend:
+    if not network.config.is_network:
         raise InputError(f"{name} is no network of ours, so it has no ONNX form. Use predict.")
     module = Exported(predictor, list(request.suffixes().values())).eval()
     if module.quantiles:

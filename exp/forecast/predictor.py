@@ -123,7 +123,7 @@ class Predictor:
         high[is_short[:, None] & (high != 0)] = np.inf
         values = self.forecast(data, origins, np.stack([low, high]), quantiles)
         values = values[:, order.argsort()] if self.network.config.library else values
-        notes += self.network.notes()
+        notes += self.remarks()
         values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
             np.nan
         )

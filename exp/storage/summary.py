@@ -58,7 +58,7 @@ def tell_model(network: Network, unused: Sequence[str]) -> None:
     model = config.model + (f" from {config.model_dir}" if config.model_dir else "")
     place = f"{network.device.type} in {ranks} processes" if ranks > 1 else network.device
     model += f" ({config.pretrained})" if config.model == "Chronos" and config.library else ""
-    size = "" if config.library or config.is_blend else f", {network.size:,} parameters"
+    size = f", {network.size:,} parameters" if config.is_network else ""
     log.info(f"Model: {model}{size}, on {place}, seed {config.seed}")
     if unused:
         log.info(f"Not used by {config.model} in this run: {' '.join(f'--{n}' for n in unused)}")
@@ -115,9 +115,10 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
 
 
 def tell_leaderboard(rows: Sequence[Record]) -> None:
-    if rows:
-        width = max(len(row["model"]) for row in rows)
-        log.info(f"\n{'member':<{width}}  weight  validation SQL  held-out SQL  seconds")
+    if not rows:
+        return
+    width = max(len(row["model"]) for row in rows)
+    log.info(f"\n{'member':<{width}}  weight  validation SQL  held-out SQL  seconds")
     for row in rows:
         val, held_out = (
             "-" if row[key] is None else figure(row[key], 3) for key in ("val_sql", "held_out_sql")
@@ -125,11 +126,10 @@ def tell_leaderboard(rows: Sequence[Record]) -> None:
         seconds = f"{row['seconds']:.1f}" if row["seconds"] else "-"
         numbers = f"{row['weight']:>8.0%}{val:>16}{held_out:>14}{seconds:>9}"
         log.info(f"{row['model']:<{width}}{numbers}  {row['failure'] or ''}".rstrip())
-    if rows:
-        log.info(
-            "SQL is the scaled quantile loss; held-out adds the test rows. A member that errs "
-            "differently\nfrom the others can earn a weight in spite of a higher loss."
-        )
+    log.info(
+        "SQL is the scaled quantile loss; held-out adds the test rows. A member that errs "
+        "differently\nfrom the others can earn a weight in spite of a higher loss."
+    )
 
 
 def _tell_baselines(record: Record) -> None:

@@ -313,7 +313,7 @@ class Network:
             return self.config.batch_size
         if len(windows) == 1:
             return 1
-        if self.config.library or self.config.is_blend:  # they split a batch up themselves
+        if not self.config.is_network:  # it splits a batch up itself
             steps = self.shape.seq_len + LIBRARY_FEATURES * self.shape.pred_len
             return max(1, GPU_ELEMENTS // (steps * len(self.schema.channels + self.schema.known)))
         self._window_elements = self._window_elements or self._measure(windows)
