@@ -19,6 +19,7 @@ from exp.config.resolve import with_label_len
 from exp.config.sources import ModelSource, code_version
 from exp.evaluation import protocol
 from exp.evaluation.errors import REPORTED
+from exp.evaluation.gains import measured_edges
 from exp.evaluation.metrics import QUANTILES
 from exp.forecast.calibration import bounds
 from exp.forecast.fit import calibrated, fit, refit
@@ -109,7 +110,9 @@ class Exp_Basic:
         return fit(self.network, self.training_data, resume)
 
     def calibrate(self, predictor: Predictor) -> Predictor:
-        return calibrated(predictor, self.cleaned)
+        """With what the validation rows say of its quantiles and of its graph."""
+        edges = measured_edges(predictor.network, self.training_data)
+        return replace(calibrated(predictor, self.cleaned), edges=edges)
 
     def finish(self, predictor: Predictor, resume: Resumable | None = None) -> Predictor:
         """The model to store."""

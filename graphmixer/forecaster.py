@@ -33,7 +33,7 @@ from exp.storage import summary
 from exp.storage.checkpoint import Checkpoint
 from exp.storage.checkpoint_paths import CHECKPOINT
 from exp.storage.destination import Destination, input_files
-from exp.storage.graph import Graph, graph_of
+from exp.storage.graph import COLUMNS, each_edge, graph_of
 from exp.storage.header import Header
 from exp.training.device import choose_device
 from graphmixer.frames import Data, in_library_of, readable, shaped_like
@@ -69,7 +69,7 @@ class Forecaster:
 
     Attributes:
         metrics_: the validation and test errors, as in a run's `metrics.json`.
-        graph_: the learned edges, with the columns target, source and weight.
+        graph_: the learned edges, with the columns target, source, weight, lag and gain.
         leaderboard_: the losses and weights of Auto's members.
         columns_: the channels that the model reads.
         config_: every option, as it was resolved.
@@ -272,9 +272,8 @@ class Forecaster:
     @property
     def graph_(self) -> pd.DataFrame:
         self._fitted()
-        graph: Graph = self._graph
-        edges = [(target, *edge) for target, row in graph.items() for edge in row.items()]
-        return pd.DataFrame(edges, columns=["target", "source", "weight"])
+        edges = [(target, source, *edge) for target, source, edge in each_edge(self._graph)]
+        return pd.DataFrame(edges, columns=COLUMNS).astype({"lag": "Int64", "gain": float})
 
     @property
     def leaderboard_(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 
 class ChannelGraph(nn.Module):
@@ -61,6 +62,25 @@ class ChannelGraph(nn.Module):
             yield
         finally:
             self._held = None
+
+    @contextmanager
+    def without(self, muted: Tensor) -> Iterator[None]:
+        """Within it, each of the last `len(muted)` targets lacks its edge from that source.
+
+        Sources are counted from the end, so -1 is the last channel. The other edges share the
+        weight, and a target that has no other hears itself.
+        """
+        before, (sources, weights) = self._held, self.graph()
+        own = torch.arange(self.n_channel, device=sources.device)[-self.n_target :, None]
+        is_muted = (
+            sources - self.n_channel == F.pad(muted, (self.n_target - len(muted), 0))[:, None]
+        )
+        weights = weights.masked_fill(is_muted, 0) + 1e-30
+        self._held = own.where(is_muted, sources), weights / weights.sum(1, keepdim=True)
+        try:
+            yield
+        finally:
+            self._held = before
 
     @torch.no_grad()
     def start_from(self, logits: Tensor, known: Sequence[tuple[int, int, float]] = ()) -> None:

@@ -4,8 +4,12 @@ Attention between patches has to learn each pair's lag and sign, which takes lon
 The shift follows LIFT (Zhao and Shen, 2024).
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from layers.ChannelGraph import ChannelGraph
 
@@ -18,7 +22,7 @@ class LeadPath(nn.Module):
         self.source = nn.Buffer(torch.zeros(n_channel, dtype=torch.long))
         self.lag = nn.Buffer(torch.ones(n_channel, dtype=torch.long))
         self.gain = nn.Buffer(torch.zeros(n_channel))
-        self.trust = nn.Buffer(torch.zeros(n_channel))
+        self.trust: Tensor = nn.Buffer(torch.zeros(n_channel))
         self.is_used = False  # most data has no follower, and then the path costs nothing
         self.register_load_state_dict_post_hook(_note_use)  # type: ignore[no-untyped-call]
 
@@ -29,6 +33,16 @@ class LeadPath(nn.Module):
         sources, weights = graph.edges()
         weight = (weights * (sources == self.source[:, None])).sum(1) * self.trust  # [C]
         return y + weight[:, None] * (self.shifted(x, y.detach()) - y)
+
+    @contextmanager
+    def without(self, muted: Tensor) -> Iterator[None]:
+        """As `ChannelGraph.without`."""
+        trust, C = self.trust, len(self.trust)
+        self.trust = trust * (self.source - C != F.pad(muted, (C - len(muted), 0)))
+        try:
+            yield
+        finally:
+            self.trust = trust
 
     def shifted(self, x: Tensor, y: Tensor) -> Tensor:
         """`[B, C, H]`: each leader, `lag` steps late. Past the window, its forecast stands in."""

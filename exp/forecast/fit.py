@@ -72,7 +72,7 @@ def refit(first: Predictor, data: Dataset, resume: Resumable | None = None) -> P
             Trainer(network, windows, _options(network), resume).refit(epochs)
     ratio = np.median(data.scaler.scale / whole.scaler.scale, axis=0)[data.targets]
     scaling = scaling_of(whole, whole.cutoffs[2])
-    return Predictor(network, scaling, calibration.rescaled(ratio), first.history)
+    return replace(first, network=network, scaling=scaling, calibration=calibration.rescaled(ratio))
 
 
 def _options(network: Network) -> TrainingOptions:

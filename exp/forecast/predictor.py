@@ -1,7 +1,7 @@
 """A fitted model with its scaling. It is all that a forecast needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from data_provider.series import name_some
 from data_provider.windows import Batch
 from exp.config.options import FORECAST_TASK
 from exp.forecast.calibration import Calibration
+from exp.forecast.edges import Edges
 from exp.forecast.forecast import Forecast
 from exp.forecast.matching import far_plans, far_values, lacks, matched, on_the_clock
 from exp.forecast.scaling import Scaling, in_units
@@ -33,6 +34,7 @@ class Predictor:
     scaling: Scaling
     calibration: Calibration | Stretch | None
     history: History  # of its training
+    edges: Edges | None = field(default=None, kw_only=True)  # as they were validated
 
     @property
     def schema(self) -> Schema:

@@ -18,7 +18,15 @@ from exp.config.resolve import resolve_stored
 from exp.forecast.predictor import Predictor
 from exp.storage.archive import Damaged, read_archive, write_archive
 from exp.storage.choice import find_checkpoint
-from exp.storage.learned import calibration_in, learned, restored, scaling_in, schema_in, stored
+from exp.storage.learned import (
+    calibration_in,
+    edges_in,
+    learned,
+    restored,
+    scaling_in,
+    schema_in,
+    stored,
+)
 from exp.storage.migrations.checkpoints import migrated
 from exp.training import distributed
 from exp.training.data import absolute_location
@@ -40,6 +48,7 @@ class Checkpoint:
     held_out: dict[str, Any] | None  # those five, of the model that was tested before a refit
     schema: dict[str, Any]
     neighbours: torch.Tensor | None  # of each series, if the model tells them apart
+    edges: dict[str, torch.Tensor] | None  # the graph that was validated, with lags and gains
     data: dict[str, Any]  # that it was trained on
     reading: dict[str, Any]  # the `FileFormat` of that data
     history: dict[str, Any]
@@ -89,7 +98,7 @@ class Checkpoint:
     def _is_known(self) -> bool:
         """Whether this release has its options. Parts that do not fit together raise an error."""
         History(**self.history)
-        self.file_format(), calibration_in(vars(self))
+        self.file_format(), calibration_in(vars(self)), edges_in(vars(self))
         scaling, channels = scaling_in(vars(self)), self.roles().channels
         sizes = {scaling.scaler.mean.shape, scaling.scaler.scale.shape, scaling.ranges.shape[1:]}
         if sizes != {(len(scaling.labels), len(channels))} or {"time_step", "utc"} - {*self.data}:

@@ -1,93 +1,101 @@
-"""The learned graph, by column name."""
+"""The learned graph, by name, and its file."""
 
 import csv
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from statistics import median_low
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from data_provider.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
-    from data_provider.peers import Peers
+    from exp.forecast.edges import Edges
     from exp.forecast.predictor import Predictor
-    from exp.training.network import Network
 
-MIXERS = ("HierarchicalGraphMixer", "BilinearGraphMixer")
-Graph = dict[str, dict[str, float]]  # target -> source -> weight
+LEAST_GAIN = 0.02  # that earns an edge its place. Independent noise stays below it.
+
+
+class Edge(NamedTuple):
+    weight: float
+    lag: int | None = None
+    gain: float | None = None
+
+
+Graph = dict[str, dict[str, Edge]]  # by target and source
+COLUMNS = ("target", "source", *Edge._fields)
 
 
 def graph_of(predictor: "Predictor") -> Graph:
     """Of a blend, that of the heaviest member which has one."""
-    return next(filter(None, (learned_graph(part.network) for part, _ in predictor.parts)), {})
+    return next(filter(None, (_own_graph(part) for part, _ in predictor.parts)), {})
 
 
-def learned_graph(network: "Network") -> Graph:
-    """The edges that evaluation uses, averaged over the model's mixers; empty if it has none."""
-    schema, peers = network.used_schema, network.peers
-    ranks = range(peers.neighbours.shape[1] if peers else 0)  # stand in for a series' neighbours
-    is_quantile = bool(network.probabilities)
-    names = [*ranks, *schema.known, *schema.channels] if is_quantile else schema.channels
-    mixers = [  # by name, since a checkout's copy of the layer is another class
-        module
-        for module in list[Any](network.model.modules())
-        if any(kind.__name__ in MIXERS for kind in type(module).__mro__)
-        and module.n_channel == len(names)
-    ]
-    graph = average([_by_name(mixer, names) for mixer in mixers])
-    if peers and ranks:
-        return _by_series(graph[schema.targets[0]], peers)
+def _own_graph(predictor: "Predictor") -> Graph:
+    """If its edges have not been measured, their weights are averaged over the model's mixers."""
+    from data_provider.series import readable  # these need pandas and torch, and a report does not
+    from exp.forecast.edges import Edges, inputs, mixers, neighbour_count
+
+    network, nodes = predictor.network, inputs(predictor.network)
+    if not predictor.edges:
+        return average([_by_name(Edges(*mixer.graph()), nodes) for mixer in mixers(network)])
+    if network.peers and neighbour_count(network):
+        nodes += readable(network.peers.labels).tolist()
+    return _by_name(predictor.edges, nodes)
+
+
+def _by_name(edges: "Edges", nodes: Sequence[str]) -> Graph:
+    tables = [table.tolist() for table in edges if table is not None]
     return {
-        name: edges for name, edges in graph.items() if name in schema.targets or not is_quantile
-    }
-
-
-def _by_series(edges: Mapping[Any, float], peers: "Peers") -> Graph:
-    """All series share their edges, to the first of their neighbours, the second, and so on."""
-    from data_provider.series import readable  # which needs pandas
-
-    labels = readable(peers.labels).tolist()
-    return {
-        label: {
-            source if isinstance(source, str) else labels[theirs[source]]: weight
-            for source, weight in edges.items()
-            if isinstance(source, str) or theirs[source] >= 0
-        }
-        for label, theirs in zip(labels, peers.neighbours.tolist(), strict=True)
+        target: {nodes[j]: Edge(*edge) for j, *edge in zip(*rows, strict=True) if j >= 0}
+        for target, *rows in zip(nodes[-len(edges.sources) :], *tables, strict=True)
     }
 
 
 def average(graphs: Sequence[Graph]) -> Graph:
-    """An edge that a graph lacks has no weight there."""
-    mean: Graph = defaultdict(lambda: defaultdict(float))
+    """An edge that a graph lacks has no weight and no gain there."""
+    found: dict[str, dict[str, list[Edge]]] = defaultdict(lambda: defaultdict(list))
     for graph in graphs:
-        for target, edges in graph.items():
-            for source, weight in edges.items():
-                mean[target][source] += weight / len(graphs)
-    return dict(mean)
+        for target, source, edge in each_edge(graph):
+            found[target][source].append(edge)
+
+    def mean(edges: list[Edge]) -> Edge:
+        weights, lags, gains = zip(*edges, strict=True)
+        if None in gains:
+            return Edge(sum(weights) / len(graphs))
+        return Edge(sum(weights) / len(graphs), median_low(lags), sum(gains) / len(graphs))
+
+    return {t: {s: mean(edges) for s, edges in row.items()} for t, row in found.items()}
 
 
-def _by_name(mixer: Any, columns: Sequence[Any]) -> Graph:
-    sources, weights = (tensor.tolist() for tensor in mixer.graph())
-    return {
-        target: {columns[source]: weight for source, weight in zip(row, row_weights, strict=True)}
-        for target, row, row_weights in zip(columns[-len(sources) :], sources, weights, strict=True)
-        if row
-    }
+def each_edge(graph: Graph) -> Iterator[tuple[str, str, Edge]]:
+    return ((target, *item) for target, row in graph.items() for item in row.items())
+
+
+def earned(graph: Graph) -> Graph:
+    """Without the edges that were measured and gain too little. The best of a target come first."""
+    kept: Graph = defaultdict(dict)
+    for target, row in graph.items():
+        for source, edge in sorted(row.items(), key=lambda e: -(e[1].gain or e[1].weight)):
+            if edge.gain is None or edge.gain > LEAST_GAIN:
+                kept[target][source] = edge
+    return dict(kept)
 
 
 def write_graph(path: Path, graph: Graph) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(("target", "source", "weight"))
-        for target, edges in graph.items():
-            for source, weight in edges.items():
-                writer.writerow((as_text(target), as_text(source), f"{weight:.6g}"))
+        writer.writerow(COLUMNS)
+        for target, source, (weight, lag, gain) in each_edge(graph):
+            figures = f"{weight:.6g}", lag, None if gain is None else f"{gain:.6g}"
+            writer.writerow((as_text(target), as_text(source), *figures))
 
 
 def read_graph(path: Path) -> Graph:
     graph: Graph = defaultdict(dict)
     with path.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
-            graph[from_text(row["target"])][from_text(row["source"])] = float(row["weight"])
+            measured: Any = (int(row["lag"]), float(row["gain"])) if row.get("gain") else ()
+            edge = Edge(float(row["weight"]), *measured)
+            graph[from_text(row["target"])][from_text(row["source"])] = edge
     return dict(graph)

@@ -18,6 +18,7 @@ from exp.config.options import Config, DeviceOptions
 from exp.config.resolve import resolve_stored, takes_blends_weights
 from exp.forecast.blend import Blend, Member
 from exp.forecast.calibration import Calibration
+from exp.forecast.edges import Edges
 from exp.forecast.predictor import Predictor
 from exp.forecast.scaling import Scaling
 from exp.forecast.stretch import Stretch
@@ -35,6 +36,7 @@ def stored(predictor: Predictor) -> dict[str, Any]:
         "schema": asdict(predictor.schema),
         "neighbours": torch.tensor(network.peers.neighbours) if network.peers else None,
         "history": asdict(predictor.history),
+        "edges": predictor.edges and predictor.edges._asdict(),
         **learned(predictor),
     }
 
@@ -76,7 +78,7 @@ def restored(saved: Stored, config: Config, path: Path | None = None) -> Predict
     network.model.eval()
     parts = network, scaling, calibration_in(saved), History(**saved["history"])
     if not (blend := saved["blend"]):
-        return Predictor(*parts)
+        return Predictor(*parts, edges=edges_in(saved))
     members = [
         Member(label, weight, restored_member(label, own, config))
         for label, weight, own in blend["members"]
@@ -102,6 +104,10 @@ def scaling_in(saved: Stored) -> Scaling:
     scaler = Scaler(*(np.atleast_2d(np.asarray(saved["scaler"][k])) for k in ("mean", "scale")))
     labels = pd.Index(series["labels"].split(BETWEEN_LABELS))
     return Scaling(labels, series["rows"].numpy(), scaler, series["ranges"].numpy())
+
+
+def edges_in(saved: Stored) -> Edges | None:
+    return saved["edges"] and Edges(**saved["edges"])
 
 
 def calibration_in(saved: Stored) -> Calibration | Stretch | None:

@@ -14,7 +14,7 @@ from exp.config.options import Config, is_pretrained
 from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
-from exp.storage.graph import Graph
+from exp.storage.graph import LEAST_GAIN, Graph, each_edge
 from exp.storage.records import RESULTS, Record, figure
 from exp.training import distributed
 from exp.training.network import Network
@@ -107,9 +107,15 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
         for level, share in (record["coverage"] or {}).items():
             log.info(f"  intervals   those of {level}% hold {share:.1%} of the test values")
     if graph and leaders:
-        found = sum(max(graph[f], key=graph[f].__getitem__) == leaders[f] for f in leaders)
+        followers = {name: graph[name] for name in leaders if name in graph}
+        found = sum(max(row, key=row.__getitem__) == leaders[f] for f, row in followers.items())
         log.info(
-            f"  graph       {found} of {len(leaders)} followers listen most to their true leader"
+            f"  graph       {found} of {len(followers)} followers listen most to their true leader"
+        )
+    if gains := [edge.gain for *_, edge in each_edge(graph) if edge.gain is not None]:
+        count = sum(gain > LEAST_GAIN for gain in gains)
+        log.info(
+            f"  edges       {count:,} of {len(gains):,} gain over {LEAST_GAIN:.0%} on validation"
         )
     log.info(f"  files       {RESULTS / record['setting']}")
 

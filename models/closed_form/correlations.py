@@ -54,6 +54,21 @@ def lagged_correlation(rows: Tensor, max_lag: int) -> tuple[Tensor, Leaders]:
     return strength, Leaders(source, lag, correlation * size / size[source])
 
 
+def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
+    """By how many steps, from 0, the `sources` `[T, K]` are ahead of the last T channels.
+
+    Every frequency has one vote (Knapp and Carter, 1976), so no cycle or trend decides.
+    """
+    changes = rows.diff(dim=0, prepend=rows[:1]).T
+    phases, most = torch.fft.rfft(changes).sgn(), min(max_lag, len(rows) // 2)
+    targets = phases[-len(sources) :, None].split(TARGETS_AT_ONCE)
+    parts = (
+        torch.fft.irfft(own * phases[theirs].conj(), len(rows))[..., : most + 1].abs().argmax(2)
+        for own, theirs in zip(targets, sources.split(TARGETS_AT_ONCE), strict=True)
+    )
+    return torch.cat([*parts])
+
+
 def partial_correlation(rows: Tensor, seq_len: int, pred_len: int) -> Tensor:
     """`[target, source]`, in [0, 1]: how well a source foretells what the target's own past misses.
 

@@ -16,23 +16,39 @@ Sample = tuple[Tensor, Tensor, Tensor]  # windows, their forecasts and their tar
 
 
 def fit_leads(path: LeadPath, leaders: Leaders, samples: Sequence[Iterable[Sample]]) -> None:
-    """Trust a leader as far as the first sample bears out, if that helps on every sample."""
+    """Trust a leader as far as the first sample bears out, if that helps on every sample.
+
+    A leader that says nothing still pulls towards the window's mean, so it has to beat that pull.
+    """
     found = leaders._asdict()
     path.load_state_dict(found | {"trust": path.trust})
     sums = [torch.stack([_products(path, *piece) for piece in each]).sum(0) for each in samples]
-    said, both, _ = sums[0]
-    trust = (both / said.clamp(min=1e-12)).clamp(0, 1)
-    for said, both, missed in sums:
-        trust = trust * (trust * (2 * both - trust * said) > LEAST_GAIN * missed)
+    trust = _best_trust(sums[0][0])
+    for led, calm in sums:
+        trust = trust * (_error(led, trust) < (1 - LEAST_GAIN) * _error(calm, _best_trust(calm)))
     path.load_state_dict(found | {"trust": trust})
 
 
 def _products(path: LeadPath, *windows: Tensor) -> Tensor:
-    """`[3, C]`: of what the leader says beyond the forecast, and what the forecast misses."""
+    """`[2, 3, C]`: of what is said beyond the forecast, and what the forecast misses.
+
+    The first is for what the leader says, and the second for the window's mean.
+    """
     x, y, target = (part.to(path.trust.device) for part in windows)
-    said, missed = path.shifted(x, y) - y, target - y
+    said = torch.stack([path.shifted(x, y) - y, x.mean(2, keepdim=True) - y])
+    missed = (target - y).expand_as(said)
     pairs = (said, said), (said, missed), (missed, missed)
-    return torch.stack([(a * b).sum((0, 2)) for a, b in pairs])
+    return torch.stack([(a * b).sum((1, 3)) for a, b in pairs], dim=1)
+
+
+def _best_trust(products: Tensor) -> Tensor:
+    said, both, _ = products
+    return (both / said.clamp(min=1e-12)).clamp(0, 1)
+
+
+def _error(products: Tensor, trust: Tensor) -> Tensor:
+    said, both, missed = products
+    return missed - trust * (2 * both - trust * said)
 
 
 def sample(

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.planted import Case, share_found, write_planted
+from data_provider.synthetic import FOLLOWERS
 
 MIXERS = ["attention", "bilinear"]
 
@@ -53,6 +54,25 @@ def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
     assert np.mean([weights[f"follower_{i}", f"leader_{i}"] for i in "1234"]) > 2 / 7
 
 
+def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
+    run = cli("--train_epochs", 1, "--epoch_fraction", 0.2)
+    best = pd.read_csv(run.folder / "graph.csv").query("gain > 0.02").sort_values("target")
+    planted = [[f"follower_{i}", f"leader_{i}", lag] for i, (lag, _) in enumerate(FOLLOWERS, 1)]
+    assert best[["target", "source", "lag"]].to_numpy().tolist() == planted
+    assert best.gain.min() > 1 and "4 of 56 gain over 2%" in run.out
+    assert "leader_2 (lag 30, gain" in (run.folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("loss", ["TimeFreq", "Quantile"])
+def test_noise_earns_no_edge_and_the_report_says_so(cli, loss):
+    noise = pd.DataFrame(np.random.RandomState(0).randn(2000, 6), columns=[*"abcdef"])
+    noise.to_csv("noise.csv", index=False)
+    flags = "--data_path noise.csv --seq_len 48 --pred_len 12 --train_epochs 1 --no_refit --loss"
+    run = cli(*flags.split(), loss, "--epoch_fraction", 0.3)
+    assert pd.read_csv(run.folder / "graph.csv").gain.abs().max() < 0.02
+    assert "No edge of GraphPatchTST" in (run.folder / "report.html").read_text(encoding="utf-8")
+
+
 def test_unrelated_channels_get_no_leader(train, frame, csv):
     frame[["flow", "heat", "load"]] = np.random.RandomState(1).randn(len(frame), 3).cumsum(0)
     frame.to_csv(csv, index=False)
@@ -69,7 +89,7 @@ def test_a_runs_graph_starts_another_run_at_that_graph(train):
     first = pd.read_csv(train("--graph_start", "flat").folder / "graph.csv")
     second = pd.read_csv(start_from(train, first.to_csv(index=False)).folder / "graph.csv")
     assert first.weight.std() > 1e-3
-    pd.testing.assert_frame_equal(first, second, atol=1e-4)
+    pd.testing.assert_frame_equal(first.iloc[:, :3], second.iloc[:, :3], atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ def test_graph_csv_holds_the_edges_of_evaluation_and_names_stay_text(train, fram
     shown = ["'=cmd()", *names[1:]]
     expected = [[shown[i], shown[j], 1] for i, j in enumerate(logits.argmax(1))]
     graph = pd.read_csv(run.folder / "graph.csv")
-    assert (list(graph), graph.to_numpy().tolist()) == (["target", "source", "weight"], expected)
+    assert list(graph) == ["target", "source", "weight", "lag", "gain"]
+    assert graph.iloc[:, :3].to_numpy().tolist() == expected
     assert not (train("--mixer", "none").folder / "graph.csv").exists()
 
 

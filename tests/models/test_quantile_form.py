@@ -56,8 +56,8 @@ def test_series_find_their_leaders_and_never_hear_their_later_rows(forecaster, f
     past = following[following.day < "2023-01-01"]
     model, alone = (forecaster(mixer=m, **options).fit(past) for m in ("attention", "none"))
     assert model.metrics_["sql"] < 0.9 * alone.metrics_["sql"]
-    edges = {*zip(model.graph_.target, model.graph_.source, strict=True)}
-    assert {(f"follower{i}", f"leader{i}") for i in range(4)} <= edges
+    edges = {*model.graph_.query("gain > 0.02").set_index(["target", "source", "lag"]).index}
+    assert {(f"follower{i}", f"leader{i}", 5) for i in range(4)} <= edges
 
     def follower(rows):
         return model.predict(rows).query("shop == 'follower0'").sales.to_numpy()

@@ -73,6 +73,7 @@ def _from_2(stored: Stored) -> Stored:
             "blend": None,
             "held_out": None,
             "neighbours": None,
+            "edges": None,
             "chosen": [],
             "environment": {"code": None, "peak_memory": None} | stored["environment"],
         }

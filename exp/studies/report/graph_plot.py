@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exp.forecast.drawing import Canvas, name_rows, short
-from exp.storage.graph import Graph, average
+from exp.storage.graph import Graph, average, each_edge
 from exp.studies.report.comparison import Row
 
 NAMED_CHANNELS = 32  # more would be too small to read
@@ -13,16 +13,17 @@ NAMED_CHANNELS = 32  # more would be too small to read
 
 def mean_graph(row: Row) -> Graph:
     """Averaged over seeds, so that an edge is strong only if all of them found it."""
-    graph = average([run.graph() for run in row.runs])
-    return {t: dict(sorted(edges.items(), key=lambda e: -e[1])) for t, edges in graph.items()}
+    return average([run.graph() for run in row.runs])
 
 
 def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
+    """The colour is an edge's gain, or its weight in a run that has measured none."""
     names = [*graph, *(source for edges in graph.values() for source in edges)]
     if not set(names) <= set(columns):  # it has known inputs or series too
         columns = list(dict.fromkeys(names))
     place = {name: i for i, name in enumerate(columns)}
-    edges = [(place[s], place[t], w) for t, row in graph.items() for s, w in row.items()]
+    edges = [(place[s], place[t], e.gain or e.weight) for t, s, e in each_edge(graph)]
+    name = "gain" if all(edge.gain for *_, edge in each_edge(graph)) else "weight"
     sources, targets, weights = map(np.array, zip(*sorted(edges, key=lambda e: e[2]), strict=True))
     count, is_named = len(columns), len(columns) <= NAMED_CHANNELS
     side = float(np.clip(0.2 * count, 1.8, 4.6))
@@ -37,8 +38,7 @@ def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
         s=max(0.9 * side * 72 / count, 2.5) ** 2,
         c=weights,
         cmap="Blues",
-        vmin=-0.1,
-        vmax=1,
+        vmin=-0.2 * weights.max(),
         marker="s",
         linewidths=0,
         rasterized=not is_named,
@@ -46,8 +46,8 @@ def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
     axes.set(xlim=(-0.5, count - 0.5), ylim=(count - 0.5, -0.5))
     axes.spines[:].set_visible(True)
     bar = canvas.panel(side + (1.85 if is_named else 1.05), 0.3, 0.12, side)
-    canvas.figure.colorbar(dots, cax=bar, label="weight")
-    bar.set_ylim(0, 1)
+    canvas.figure.colorbar(dots, cax=bar, label=name)
+    bar.set_ylim(0, weights.max())
     bar.yaxis.set_label_coords(4.5, 0.5)
     if is_named:
         name_rows(axes, columns)
@@ -61,5 +61,5 @@ def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
     axes = canvas.panel(8.1, 0.3, 2.65, side, f"The {len(most)} most listened to")
     axes.barh(range(len(most)), heard[most], color="#4a90c4")
     name_rows(axes, [columns[i] for i in most])
-    axes.set_xlabel("sum of weights")
+    axes.set_xlabel(f"sum of {name}s")
     return canvas.svg()

@@ -42,8 +42,8 @@ def test_it_is_the_command_line_without_files_or_words(frame, train, cli, csv, c
         forecast, pd.read_csv("forecast.csv", parse_dates=["when"]), check_dtype=False
     )
     assert_frame_equal(Forecaster.load(run.checkpoint).graph_, model.graph_)
-    if not refit:
-        assert_frame_equal(model.graph_, pd.read_csv(run.folder / "graph.csv"), rtol=1e-4)
+    written = pd.read_csv(run.folder / "graph.csv", dtype={"lag": "Int64"})
+    assert_frame_equal(model.graph_, written, rtol=1e-4)
 
 
 def test_a_saved_model_forecasts_the_same_here_and_on_the_command_line(model, frame, cli, csv):
