@@ -25,8 +25,9 @@ class BilinearGraphMixer(ChannelGraph):
         *,
         glimpses: int = 2,
         logit_scale: float = 1.0,
+        n_candidate: int | None = None,
     ) -> None:
-        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale)
+        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale, n_candidate=n_candidate)
         h_dim = -(-dim // 3)  # so that the parts work at about the width of a patch
         self.attention = BilinearAttention(dim, dim, h_dim, glimpses)
         self.out_proj = nn.Linear(glimpses * h_dim, dim)

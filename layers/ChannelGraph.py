@@ -21,6 +21,7 @@ class ChannelGraph(nn.Module):
         tau_bw: float,
         logit_scale: float,
         n_target: int | None = None,
+        n_candidate: int | None = None,
     ) -> None:
         super().__init__()
         positive = {
@@ -40,7 +41,14 @@ class ChannelGraph(nn.Module):
             raise ValueError(f"expected n_target from 1 to {n_channel}, got {n_target}")
         self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
         self.tau_fw, self.tau_bw, self.logit_scale = tau_fw, tau_bw, logit_scale
-        self.A = nn.Parameter(torch.zeros(self.n_target, n_channel))  # [target, source]
+        self.candidates: Tensor | None = None  # [target, M]: the source of each logit
+        if n_candidate is not None and n_candidate < n_channel - 1:
+            if n_candidate < self.k:
+                raise ValueError(f"expected n_candidate >= k = {self.k}, got {n_candidate}")
+            following = (self._own() + torch.arange(1, n_candidate + 1)) % n_channel
+            self.candidates = nn.Parameter(following, requires_grad=False)  # so that it can be tied
+        width = n_channel if self.candidates is None else self.candidates.shape[1]
+        self.A = nn.Parameter(torch.zeros(self.n_target, width))  # [target, source]
         self._held: tuple[Tensor, Tensor] | None = None
 
     def edges(self) -> tuple[Tensor, Tensor]:
@@ -56,7 +64,7 @@ class ChannelGraph(nn.Module):
 
     @contextmanager
     def graph_held(self) -> Iterator[None]:
-        """Within it, choose the edges of evaluation once. That takes a pass over all C² logits."""
+        """Within it, choose the edges of evaluation once. That takes a pass over all logits."""
         self._held = self.graph()
         try:
             yield
@@ -71,12 +79,12 @@ class ChannelGraph(nn.Module):
         weight, and a target that has no other hears itself.
         """
         before, (sources, weights) = self._held, self.graph()
-        own = torch.arange(self.n_channel, device=sources.device)[-self.n_target :, None]
         is_muted = (
             sources - self.n_channel == F.pad(muted, (self.n_target - len(muted), 0))[:, None]
         )
         weights = weights.masked_fill(is_muted, 0) + 1e-30
-        self._held = own.where(is_muted, sources), weights / weights.sum(1, keepdim=True)
+        sources = self._own(sources.device).where(is_muted, sources)
+        self._held = sources, weights / weights.sum(1, keepdim=True)
         try:
             yield
         finally:
@@ -84,10 +92,14 @@ class ChannelGraph(nn.Module):
 
     @torch.no_grad()
     def start_from(self, logits: Tensor, known: Sequence[tuple[int, int, float]] = ()) -> None:
-        """Set the logits, `[target, source]`, and above them the `known` edges.
+        """Set the logits, in the shape of `A`, and above them the `known` edges.
 
         Those are (target, source, weight), and evaluation then weighs them in that proportion.
+        An edge from a source that is no candidate is left out.
         """
+        if known and self.candidates is not None:
+            lists = self.candidates.tolist()
+            known = [(i, lists[i].index(j), weight) for i, j, weight in known if j in lists[i]]
         if known:
             logs = [(i, j, self.tau_fw * math.log(weight)) for i, j, weight in known]
             targets, sources, given = map(torch.tensor, zip(*logs, strict=True))
@@ -116,6 +128,16 @@ class ChannelGraph(nn.Module):
             self.requires_grad_(False)
         self.norm = nn.LayerNorm(self.dim)
 
+    def _own(self, device: torch.device | None = None) -> Tensor:
+        """`[T, 1]`: each target's place among the channels."""
+        return torch.arange(self.n_channel, device=device)[-self.n_target :, None]
+
+    def _columns(self, sources: Tensor) -> Tensor:
+        """Of `A`, for these sources `[T, K]`."""
+        if self.candidates is None:
+            return sources
+        return (self.candidates[:, None] == sources[..., None]).int().argmax(2)
+
     def _targets(self, z: Tensor) -> Tensor:
         return z if self.n_target == self.n_channel else z[:, -self.n_target :]
 
@@ -127,8 +149,10 @@ class ChannelGraph(nn.Module):
         logits = self.A * self.logit_scale
         if noisy:  # Gumbel noise turns the top k into a sample without replacement
             logits = logits - torch.empty_like(logits).exponential_().log_()
-        logits.diagonal(self.n_channel - self.n_target).fill_(-math.inf)
+        if self.candidates is None:
+            logits.diagonal(self.n_channel - self.n_target).fill_(-math.inf)
         scores, sources = logits.topk(self.k)  # [C, K]
+        sources = sources if self.candidates is None else self.candidates.gather(1, sources)
         sharp = (scores.detach() / self.tau_fw).softmax(-1)
         soft = (scores / self.tau_bw).softmax(-1)
         return sources, sharp + (soft - soft.detach())

@@ -34,6 +34,7 @@ class HierarchicalGraphMixer(ChannelGraph):
         max_lag: learn a bias of the attention for each edge and lag, in patches. Lags beyond
             `max_lag`, to either side, share the bias of that lag. It starts out favouring lag 0.
         n_target: only the last so many channels listen, and only they are returned.
+        n_candidate: learn logits for only so many sources of each target, which `candidates` lists.
     """
 
     def __init__(
@@ -49,8 +50,9 @@ class HierarchicalGraphMixer(ChannelGraph):
         heads: int = 1,
         max_lag: int | None = None,
         n_target: int | None = None,
+        n_candidate: int | None = None,
     ) -> None:
-        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale, n_target)
+        super().__init__(n_channel, dim, k, tau_fw, tau_bw, logit_scale, n_target, n_candidate)
         if heads < 1 or dim % heads:
             raise ValueError(f"expected a number of heads that divides dim {dim}, got {heads}")
         if max_lag is not None and max_lag < 0:
@@ -117,7 +119,8 @@ class HierarchicalGraphMixer(ChannelGraph):
         place = torch.arange(N, device=sources.device)
         lags = (place[:, None] - place).clamp(-self.max_lag, self.max_lag) + self.max_lag
         width = self.head_bias.shape[1]
-        edges = self.edge_bias.gather(1, sources[..., None].expand(-1, -1, width))  # [T, K, lags]
+        columns = self._columns(sources)[..., None].expand(-1, -1, width)
+        edges = self.edge_bias.gather(1, columns)  # [T, K, lags]
         by_lag = (edges[:, None] + self.head_bias[:, None]) * (self.logit_scale / LN2)
         is_at = (lags[..., None] == torch.arange(width, device=lags.device)).to(by_lag.dtype)
         return torch.einsum("thkl,nml->tnhkm", by_lag, is_at).flatten(1, 2)

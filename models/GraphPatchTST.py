@@ -29,6 +29,8 @@ class Options:
     "How a channel hears its neighbours. none leaves the channels independent."
     neighbors: Annotated[int, "from 1 to 1,000,000"] = 5
     "Other channels that a channel listens to, at most."
+    candidates: Annotated[int | None, "from 1 to 1,000,000"] = None
+    "Channels among which those are chosen. Unset: all, but 48 if there are over 256."
     tau_fw: Annotated[float, "above 0"] = 0.3
     "Temperature of the neighbours' weights."
     tau_bw: Annotated[float, "above 0"] = 3.0

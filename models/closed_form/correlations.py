@@ -1,5 +1,6 @@
 """What the train rows `[T, C]` say about which channel foretells which, before any training."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from models.closed_form.moments import running_sums
 
 TARGETS_AT_ONCE = 32  # keeps all the lags of all the pairs from being in memory together
+LISTS_AT_ONCE = 4  # targets with short lists. Each meets the candidates of all of them.
 LEAST_WINDOWS, MOST_WINDOWS = 16, 2048  # that a regression takes
 SHARPNESS = 8  # an edge is drawn in proportion to this power of its strength
 
@@ -26,8 +28,18 @@ def start_logits(strength: Tensor) -> Tensor:
     return (strength + 0.001).log_().mul_(SHARPNESS)
 
 
-def lagged_correlation(rows: Tensor, max_lag: int) -> tuple[Tensor, Leaders]:
-    """`[target, source]`, in [0, 1], and each target's best source.
+def _blocks(C: int, candidates: Tensor | None) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """A few targets, the sources that any of them has, and where among those each has its own."""
+    channels = torch.arange(C)
+    for targets in channels.split(TARGETS_AT_ONCE if candidates is None else LISTS_AT_ONCE):
+        lists = channels.expand(len(targets), C) if candidates is None else candidates[targets]
+        yield targets, *lists.unique(return_inverse=True)
+
+
+def lagged_correlation(
+    rows: Tensor, max_lag: int, candidates: Tensor | None = None
+) -> tuple[Tensor, Leaders]:
+    """`[target, source]`, in [0, 1], and each target's best source, of all or of its `candidates`.
 
     It is the largest absolute correlation of the target's changes with the source's, 1 to
     `max_lag` steps earlier. Changes, because any two slow series correlate at every lag.
@@ -40,16 +52,16 @@ def lagged_correlation(rows: Tensor, max_lag: int) -> tuple[Tensor, Leaders]:
     changes = F.pad(changes / size[:, None], (0, max_lag + -changes.shape[1] % max_lag))
     blocks = changes.unfold(1, width, max_lag).permute(2, 0, 1)  # [width, C, blocks]
     targets = torch.fft.rfft(blocks, dim=0).contiguous()  # [frequencies, C, blocks]
-    sources = torch.fft.rfft(blocks[:max_lag], width, dim=0).mH.contiguous()
+    sources = torch.fft.rfft(blocks[:max_lag], width, dim=0).conj().transpose(0, 1).contiguous()
     parts = []
-    for i, some in enumerate(targets.split(TARGETS_AT_ONCE, dim=1)):
-        by_lag = torch.fft.irfft(some @ sources, width, dim=0)[1 : max_lag + 1]  # [lags, some, C]
-        strength = by_lag.abs().amax(0)
-        strength.diagonal(i * TARGETS_AT_ONCE).zero_()
-        source = strength.argmax(1)
-        of_source = by_lag[:, torch.arange(len(source)), source]  # [lags, some]
-        lag = of_source.abs().argmax(0, keepdim=True)
-        parts.append((strength, source, lag[0] + 1, of_source.gather(0, lag)[0]))
+    for some, among, places in _blocks(len(size), candidates):
+        spectra = targets[:, some] @ sources[among].permute(1, 2, 0)  # [frequencies, some, among]
+        spectra = spectra.gather(2, places.expand(len(spectra), -1, -1))
+        by_lag = torch.fft.irfft(spectra, width, dim=0)[1 : max_lag + 1]  # [lags, some, own]
+        strength = by_lag.abs().amax(0) * (among[places] != some[:, None])
+        each, best = torch.arange(len(some)), strength.argmax(1)
+        lag = by_lag[:, each, best].abs().argmax(0)
+        parts.append((strength, among[places[each, best]], lag + 1, by_lag[lag, each, best]))
     strength, source, lag, correlation = map(torch.cat, zip(*parts, strict=True))
     return strength, Leaders(source, lag, correlation * size / size[source])
 
@@ -69,7 +81,9 @@ def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
     return torch.cat([*parts])
 
 
-def partial_correlation(rows: Tensor, seq_len: int, pred_len: int) -> Tensor:
+def partial_correlation(
+    rows: Tensor, seq_len: int, pred_len: int, candidates: Tensor | None = None
+) -> Tensor:
     """`[target, source]`, in [0, 1]: how well a source foretells what the target's own past misses.
 
     The past is summed up by its last value and three means, and the future by two.
@@ -77,7 +91,7 @@ def partial_correlation(rows: Tensor, seq_len: int, pred_len: int) -> Tensor:
     L, H = seq_len, pred_len
     count = len(rows) - L - H + 1
     if count < LEAST_WINDOWS:
-        return rows.new_zeros(rows.shape[1], rows.shape[1])
+        return rows.new_zeros(())
     now = torch.arange(L, L + count, -(-count // MOST_WINDOWS))
     spans = sorted({1, max(L // 8, 1), max(L // 2, 1), L})
     running = running_sums(rows)
@@ -90,9 +104,10 @@ def partial_correlation(rows: Tensor, seq_len: int, pred_len: int) -> Tensor:
     past, future = (means - means.mean(1, keepdim=True) for means in (past, future))
     basis = torch.linalg.qr(past).Q * past.any(1, keepdim=True)  # a constant foretells nothing
     missed = F.normalize(future - basis @ (basis.mT @ future), dim=1).mT  # [C, 2, windows]
-    sources = basis.transpose(0, 1).flatten(1)  # [windows, C · 4]
-    shares = [
-        (some @ sources).square_().mean(1).unflatten(1, (len(basis), -1)).sum(2)
-        for some in missed.contiguous().split(8 * TARGETS_AT_ONCE)
-    ]
+    missed, basis, shares = missed.contiguous(), basis.mT.contiguous(), []
+    for some, among, places in _blocks(len(basis), candidates):
+        products = missed[some] @ basis[among].flatten(0, 1).T  # [some, 2, among · 4]
+        shares.append(
+            products.square_().mean(1).unflatten(1, (len(among), -1)).sum(2).gather(1, places)
+        )
     return torch.cat(shares).sqrt_()

@@ -1,30 +1,55 @@
 """The mixers that `--mixer` names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from layers.BilinearMixer import BilinearGraphMixer
+from layers.ChannelGraph import ChannelGraph
 from layers.GraphMixer import HierarchicalGraphMixer
 from layers.Zeroed import zeroed
+from models.closed_form.candidates import shortlist
 
 Option = Callable[[str], Any]  # gives the value of one of the model's own flags
+WIDE, CANDIDATES = 256, 48
 
 
 def mixers(
-    n_channel: int, count: int, configs: Any, option: Option, **attention: Any
+    n_channel: int, count: int, configs: Any, option: Option, outside: int = 0, **attention: Any
 ) -> nn.ModuleList:
-    """All on one graph. `attention` has further arguments of the attention mixer."""
+    """All on one graph. `attention` has further arguments of the attention mixer.
+
+    The first channels, which are `outside` the window, are candidates of every target.
+    """
     if n_channel == 1 or option("mixer") == "none":
         return nn.ModuleList(nn.Identity() for _ in range(count))
     is_bilinear = option("mixer") == "bilinear"
     kind: Any = BilinearGraphMixer if is_bilinear else partial(HierarchicalGraphMixer, **attention)
     edges = option("neighbors"), option("tau_fw"), option("tau_bw")
-    scale = option("graph_lr") / configs.learning_rate
-    layers = [kind(n_channel, configs.d_model, *edges, logit_scale=scale) for _ in range(count)]
+    most = option("candidates") or (CANDIDATES if n_channel - outside > WIDE else n_channel)
+    more = {
+        "logit_scale": option("graph_lr") / configs.learning_rate,
+        "n_candidate": outside + max(most, option("neighbors")),
+    }
+    layers = [kind(n_channel, configs.d_model, *edges, **more) for _ in range(count)]
     for mixer in layers:
-        mixer.A = layers[0].A
+        mixer.A, mixer.candidates = layers[0].A, layers[0].candidates
         zeroed(mixer.out_proj)
     return nn.ModuleList(layers)
+
+
+def choose_candidates(
+    graph: ChannelGraph, rows: Tensor, known: Sequence[tuple[int, int, float]] = ()
+) -> Tensor | None:
+    """If the graph has a short list, fill it. Gives the sources `[C, M]` among `rows` `[T, C]`."""
+    if graph.candidates is None:
+        return None
+    C, outside = rows.shape[1], graph.n_channel - rows.shape[1]
+    inside = [(i - outside, j - outside, w) for i, j, w in known if min(i, j) >= outside]
+    found = shortlist(rows, graph.candidates.shape[1] - outside, inside)
+    lists = torch.cat([torch.arange(outside).expand(C, -1), found + outside], dim=1)
+    graph.candidates[-C:] = lists[-graph.n_target :]
+    return found

@@ -26,7 +26,7 @@ from models.closed_form.least_squares import ridge_forecast, solve_ridge
 from models.closed_form.levels import fit_range, fit_reversion
 from models.closed_form.random_walk import chance_margin, is_random_walk, last_value
 from models.closed_form.window_ridge import Pairs, solve_windows
-from models.graph_patch_tst.mixers import Option, mixers
+from models.graph_patch_tst.mixers import Option, choose_candidates, mixers
 
 
 class PointNetwork(nn.Module):
@@ -45,9 +45,9 @@ class PointNetwork(nn.Module):
         self.in_tslib = self.needs_start = not hasattr(configs, "in_graphmixer")
         self.marks = getattr(configs, "embed", "timeF")
         cycle = 24 if self.in_tslib else configs.cycle
+        self.known_edges = () if self.in_tslib else configs.known_edges
         if not self.in_tslib:
             self.targets, self.season = configs.targets, configs.season
-            self.known_edges = configs.known_edges
 
         self.cycle = CycleTable(C, cycle) if cycle else None
         stride = option("stride") or configs.patch_len
@@ -167,7 +167,7 @@ class PointNetwork(nn.Module):
             self._start_linear_path(ridge, spread)
         if self.reversion and not self.start_margin:  # a random walk returns to no mean
             fit_reversion(self.reversion, residual[:T], residual[T:], self.seq_len, self.targets)
-        if self.graph and (self.lead_path or not self.starts_flat):
+        if self.graph:
             self._start_graph(self.graph, rows, residual, T, ridge)
 
     def prepare_from_windows(self, train: Any, validation: Any, refit: bool) -> None:
@@ -181,8 +181,7 @@ class PointNetwork(nn.Module):
                 learned, held_out, self.season, use_norm=self.use_norm, refit=refit
             )
             self._start_linear_path(ridge)
-        if not self.starts_flat:
-            self._start_graph_from_windows(train.x_enc[:: -(-len(train.x_enc) // 64)].mT)
+        self._start_graph_from_windows(train.x_enc[:: -(-len(train.x_enc) // 64)].mT)
 
     def _start_cycle(
         self, rows: Tensor, clock: Tensor | None, observed: Tensor | None, learned: slice
@@ -229,9 +228,10 @@ class PointNetwork(nn.Module):
         self, graph: ChannelGraph, rows: Tensor, residual: Tensor, T: int, ridge: Tensor
     ) -> None:
         L, H = self.seq_len, self.pred_len
-        strength, leaders = lagged_correlation(residual[:T], L)
+        sources = choose_candidates(graph, residual[:T], self.known_edges)
+        strength, leaders = lagged_correlation(residual[:T], L, sources)
         if not self.starts_flat:  # an edge that is never drawn never learns
-            strength.clamp_(min=partial_correlation(residual[:T], L, H))
+            strength.clamp_(min=partial_correlation(residual[:T], L, H, sources))
             graph.start_from(start_logits(strength), self.known_edges)
         if self.lead_path:
             alone = partial(ridge_forecast, weight=ridge, use_norm=self.use_norm)
@@ -245,5 +245,7 @@ class PointNetwork(nn.Module):
         if self.graph:
             mean, std = window_statistics(x)
             rows = ((x - mean) / std).mT.flatten(0, 1).cpu()  # [B·L, C]
-            logits = start_logits(lagged_correlation(rows, self.seq_len)[0])
-            self.graph.start_from(logits, () if self.in_tslib else self.known_edges)
+            sources = choose_candidates(self.graph, rows, self.known_edges)
+            if not self.starts_flat:
+                logits = start_logits(lagged_correlation(rows, self.seq_len, sources)[0])
+                self.graph.start_from(logits, self.known_edges)

@@ -21,12 +21,12 @@ from layers.Zeroed import zeroed
 from models.closed_form.correlations import lagged_correlation, start_logits
 from models.closed_form.leads import fit_leads
 from models.graph_patch_tst.floor import Floor, lumps
-from models.graph_patch_tst.mixers import Option, mixers
+from models.graph_patch_tst.mixers import Option, choose_candidates, mixers
 from models.graph_patch_tst.sources import Sources
 from models.graph_patch_tst.views import View, Views, by_time, patched, squashed
 
 PAST_PATCHES = 12  # The rules look further back.
-MAX_LAG, MOST_BIASED_EDGES = 3, 1_000_000  # in patches; and the edges that memory allows it for
+MAX_LAG = 3  # in patches
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
 CALM = 10  # times as much as another, a window counts in the loss at most
@@ -81,9 +81,9 @@ class QuantileNetwork(nn.Module):
         # Built last, so that under one seed the rest starts the same with and without them.
         self.n_neighbour, n_channel = configs.n_neighbour, configs.n_neighbour + K + C
         heads = configs.n_heads if D % configs.n_heads == 0 else 1
-        lags = MAX_LAG if T * n_channel <= MOST_BIASED_EDGES else None
+        attention = {"heads": heads, "max_lag": MAX_LAG, "n_target": T}
         self.across_channels = mixers(
-            n_channel, configs.e_layers, configs, option, heads=heads, max_lag=lags, n_target=T
+            n_channel, configs.e_layers, configs, option, n_channel - C, **attention
         )
         is_heard = self.graph and n_channel > T
         self.sources = Sources(self.n_neighbour, K, C - T, P, D) if is_heard else None
@@ -223,22 +223,21 @@ class QuantileNetwork(nn.Module):
     def _start_graph(self, graph: ChannelGraph, train: Any, validation: Any) -> None:
         """Neighbours and known inputs start as the strongest edges; the others by correlation."""
         x, lag = train.x_enc, self.views.lags[0]
-        first = graph.n_channel - x.shape[2]
-        logits = torch.zeros(graph.n_channel, graph.n_channel)
-        if x.shape[2] > 1 and x.shape[1] > lag:
+        C, first, idle = x.shape[2], self.n_neighbour, graph.n_channel - graph.n_target
+        known = [(i + first, j + first, w) for i, j, w in self.known_edges]  # a file has no others
+        logits = torch.zeros(graph.A.shape)
+        if C > 1 and x.shape[1] > lag:
             rows = (x[:, lag:] - x[:, :-lag] if lag > 1 else x - x[:, :1])[:, -4 * self.heard :]
             rows = (rows / self.usual_change).clamp(-100, 100).flatten(0, 1).cpu()
-            strength, leaders = lagged_correlation(rows, max(min(self.heard, x.shape[1]) // 2, 1))
-            logits[first:, first:] = start_logits(strength)
+            sources, most = choose_candidates(graph, rows, known), min(self.heard, x.shape[1]) // 2
+            strength, leaders = lagged_correlation(rows, max(most, 1), sources)
+            logits[-C:, -strength.shape[1] :] = start_logits(strength)[-graph.n_target :]
             if self.lead_path:
                 ratio = (self.usual_change / self.usual_change[leaders.source]).cpu()
                 samples = [[self._sample(batch)] for batch in (train, validation)]
                 fit_leads(self.lead_path, leaders._replace(gain=leaders.gain * ratio), samples)
-        idle = graph.n_channel - graph.n_target
-        first = self.n_neighbour  # a file numbers the channels after those
-        edges = [(i + first - idle, j + first, weight) for i, j, weight in self.known_edges]
         if not self.starts_flat:
-            graph.start_from(logits[idle:], [edge for edge in edges if edge[0] >= 0])
+            graph.start_from(logits, [(i - idle, j, w) for i, j, w in known if i >= idle])
 
     def _sample(self, batch: Any) -> tuple[Tensor, Tensor, Tensor]:
         """Windows, the rules' forecasts and their targets, each `[B, C, steps]`."""

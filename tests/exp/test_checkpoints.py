@@ -9,6 +9,8 @@ import torch
 from data_provider.download import checksum
 from exp.config import presets
 from exp.storage.checkpoint import FORMAT_VERSION
+from exp.storage.migrations.checkpoints import migrated
+from tests.models.building import built
 
 STORED = Path(__file__).parent / "stored"
 
@@ -174,6 +176,15 @@ def test_stored_intervals_stay_as_they_were_and_format_1_has_none(cli, csv):
     cli("predict", "--checkpoint", STORED / "format2.pth", *flags)
     expected = np.loadtxt(STORED / "format2_intervals.txt")
     np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
+
+
+def test_a_wide_model_of_format_2_keeps_its_logits_for_all_pairs():
+    stored, names = torch.load(STORED / "format2.pth"), [*map(str, range(300))]
+    stored["data"] |= {"columns": names}
+    stored["scaler"] = {"mean": [0.0] * 300, "scale": [1.0] * 300}
+    candidates = migrated(stored)["config"]["candidates"]
+    old, new = (built({"enc_in": 300, "cycle": 0} | o) for o in ({"candidates": candidates}, {}))
+    assert (old.graph.A.shape, new.graph.A.shape) == ((300, 300), (300, 48))
 
 
 def test_format_1_called_business_days_a_day(cli, frame):

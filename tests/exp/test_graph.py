@@ -73,6 +73,17 @@ def test_noise_earns_no_edge_and_the_report_says_so(cli, loss):
     assert "No edge of GraphPatchTST" in (run.folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("loss", ["TimeFreq", "Quantile"])
+def test_leaders_and_known_edges_are_found_on_a_short_list(cli, loss):
+    leaders = write_planted(Path("wide.csv"), Case(12, 12, 0.9, 0.5), rows=1500)
+    Path("known.csv").write_text("target,source\nleader0,leader1\n")
+    flags = "--data_path wide.csv --seq_len 192 --pred_len 12 --patch_len 48 --no_refit --no_plots"
+    flags += " --train_epochs 1 --epoch_fraction 0.01 --candidates 6 --neighbors 2 --skip_test"
+    run = cli(*flags.split(), "--graph_start", "known.csv", "--loss", loss)
+    assert run.weights["across_channels.0.A"].shape == (12, 6)
+    assert share_found(run.folder / "graph.csv", leaders | {"leader0": "leader1"}) == 1
+
+
 def test_unrelated_channels_get_no_leader(train, frame, csv):
     frame[["flow", "heat", "load"]] = np.random.RandomState(1).randn(len(frame), 3).cumsum(0)
     frame.to_csv(csv, index=False)

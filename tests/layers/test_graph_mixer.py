@@ -257,3 +257,18 @@ def test_a_wrong_shape_says_what_was_expected(shape):
 def test_an_impossible_argument_is_named(bad):
     with pytest.raises(ValueError, match=f"expected {next(iter(bad))} >"):
         HierarchicalGraphMixer(**{"n_channel": 4, "dim": 8} | bad)
+
+
+def test_a_short_list_gives_what_all_pairs_give_with_no_other_edge():
+    short, full = (HierarchicalGraphMixer(9, 8, 2, max_lag=1, n_candidate=n) for n in (4, None))
+    lists = short.candidates.copy_(
+        randomised(full).A.data.fill_diagonal_(-9).topk(4).indices.flip(1)
+    )
+    own = {
+        name: full.state_dict()[name][torch.arange(9)[:, None], lists]
+        for name in ("A", "edge_bias")
+    }
+    short.load_state_dict(full.state_dict() | own | {"candidates": lists})
+    z = torch.randn(2, 9, 3, 8)
+    assert_close(short.eval()(z), full.eval()(z))
+    assert (short.train().edges()[0][..., None] == lists[:, None]).any(2).all()

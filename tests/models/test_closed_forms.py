@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from layers.Normalization import window_statistics
 from layers.Reversion import Reversion
 from models.closed_form import window_ridge
+from models.closed_form.candidates import shortlist
 from models.closed_form.correlations import lagged_correlation, partial_correlation
 from models.closed_form.cycle import phase_means
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
@@ -138,3 +139,18 @@ def test_the_ridge_from_windows_is_that_of_each_steps_own_targets(monkeypatch):
     weight, penalty = window_ridge.solve_windows(pairs, pairs, 0, use_norm=True, refit=False)
     assert penalty == 0.1
     assert_close(weight, plain_ridge(rows, observed, 8, 4, True, penalty), atol=1e-4, rtol=0)
+
+
+def test_among_a_thousand_channels_each_leader_is_on_its_followers_short_list():
+    leaders, lags = torch.randn(1300, 500).cumsum(0), torch.randint(1, 97, (500,))
+    followers = leaders.gather(0, torch.arange(100, 1300)[:, None] - lags)
+    rows = torch.cat([leaders[100:], 0.5 * torch.randn(1200, 500) - followers], dim=1)
+    candidates = shortlist(rows, 8)
+    assert (candidates != torch.arange(1000)[:, None]).all()
+    source, lag, _ = lagged_correlation(rows, 96, candidates)[1]
+    assert source[500:].tolist() == [*range(500)] and lag[500:].tolist() == lags.tolist()
+    few = rows[:, :20]
+    assert_close(
+        partial_correlation(few, 24, 12, candidates := shortlist(few, 6)),
+        partial_correlation(few, 24, 12).gather(1, candidates),
+    )

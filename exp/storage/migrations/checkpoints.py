@@ -19,6 +19,7 @@ from data_provider.reader.file_format import (
 from data_provider.reader.markers import KNOWN
 from data_provider.schema import Schema
 from exp.forecast.calibration import probabilities
+from models.graph_patch_tst.mixers import WIDE
 
 Stored = dict[str, Any]
 FAR = 20  # standard deviations from the mean, where format 2 took a code for missing
@@ -59,6 +60,8 @@ def _from_2(stored: Stored) -> Stored:
     form = FileFormat(None, None, time, columns, _markers(stored), grid, verbatim)
     channels = tuple(data["columns"])
     n_past = (len(channels) - 1) * (config["features"] == "MS")
+    if config["model"] == "GraphPatchTST" and len(channels) > WIDE:  # it had logits for all pairs
+        config = config | {"candidates": len(channels)}
     # With no range on record, nothing is floored at zero.
     ranges = torch.tensor([-np.inf, np.inf]).double()[:, None, None].expand(2, 1, len(channels))
     return (
