@@ -295,10 +295,10 @@ class TrainingOptions:
     )
     precision: str = TRAINING(
         "auto",
-        "Of training. auto is bf16 for a wide model, if the device has it and a trial is faster.",
+        "Of training. auto is bf16 for a wide model, if the device has it.",
         choices=["auto", "fp32", "bf16"],
     )
-    use_amp: bool = TRAINING(False, "Train in bfloat16 if the device has it, without a trial.")
+    use_amp: bool = TRAINING(False, "Train any model in bfloat16, if the device has it.")
 
 
 @dataclass(frozen=True)

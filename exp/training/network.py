@@ -127,6 +127,11 @@ class Network:
         own = sum(p.numel() for p in self.parameters or self.model.parameters())
         return getattr(self.model, "size", own) if self.config.library else own
 
+    @property
+    def width(self) -> int:
+        """`d_model`, or 0 for a model that has no use for it."""
+        return 0 if self._configs.unread(["d_model"]) else self.config.d_model
+
     def _build(self) -> nn.Module:
         source = self.source
         try:
@@ -316,10 +321,13 @@ class Network:
         if not self.config.is_network:  # it splits a batch up itself
             steps = self.shape.seq_len + LIBRARY_FEATURES * self.shape.pred_len
             return max(1, GPU_ELEMENTS // (steps * len(self.schema.channels + self.schema.known)))
-        self._window_elements = self._window_elements or self._measure(windows)
         budget = CPU_ELEMENTS if self.device.type == "cpu" else GPU_ELEMENTS
         # A batch that is small beside the weights would spend its time on loading them.
-        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self._window_elements)
+        return max(1, max(budget, min(4 * self.size, 4 * budget)) // self.window_elements(windows))
+
+    def window_elements(self, windows: Windows) -> int:
+        self._window_elements = self._window_elements or self._measure(windows)
+        return self._window_elements
 
     @torch.no_grad()
     def _measure(self, windows: Windows) -> int:

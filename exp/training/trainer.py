@@ -72,9 +72,7 @@ class Trainer:
             self.shares, self.scored = shares.float().to(network.device), self.scored[shares > 0]
         self.chances = _chances(windows.origins, options.recency)[self.scored]
         state = distributed.from_leader(resume and resume.read())
-        self.bfloat16 = (
-            state["bfloat16"] if state else wants_bfloat16(network, options, self._try_step)
-        )
+        self.bfloat16 = state["bfloat16"] if state else wants_bfloat16(network, options, windows)
         if self.bfloat16:
             log.info("Training in bfloat16. --precision fp32 turns that off.")
         idle = not network.is_streamlined
@@ -165,7 +163,7 @@ class Trainer:
         """Gives the sum of the losses of this process's windows."""
         own = distributed.shard(batch)
         # A process that got no window still takes the step, with no weight.
-        loss = self._loss(self.model, own if len(own) else batch[:1], self.bfloat16)
+        loss = self._loss(own if len(own) else batch[:1])
         if self.shares is not None:  # a mean over the targets that are there
             loss = loss / self.shares[batch].mean()
         weight = len(own) * distributed.size() / len(batch)
@@ -173,20 +171,14 @@ class Trainer:
             (loss if weight == 1 else loss * weight).backward()
         return loss.detach() * len(own)
 
-    def _loss(self, model: torch.nn.Module, chosen: Tensor, bfloat16: bool) -> Tensor:
+    def _loss(self, chosen: Tensor) -> Tensor:
         batch, device = self.windows.batch(chosen), self.network.device.type
         if self.options.augment:
             batch = augmented(batch, self.options.augment)
-        with torch.autocast(device, torch.bfloat16) if bfloat16 else nullcontext():
-            prediction = self.network.forecast(batch, model)
+        with torch.autocast(device, torch.bfloat16) if self.bfloat16 else nullcontext():
+            prediction = self.network.forecast(batch, self.model)
         lacks = self.windows.lacks_targets
         return self.network.loss(prediction, self.options.loss, lacks_targets=lacks)
-
-    def _try_step(self, model: torch.nn.Module, bfloat16: bool) -> None:
-        count = min(math.ceil(self.options.batch_size / distributed.size()), len(self.windows))
-        loss = self._loss(model, torch.arange(count, device=self.network.device), bfloat16)
-        loss.backward()
-        loss.item()  # waits for a GPU
 
     def _save(self) -> None:
         """All that the next epoch depends on."""

@@ -6,52 +6,26 @@ from exp.training import precision
 from exp.training.optimizer import Adam
 from tests.models.building import NETWORKS
 
-WIDE = ("--model", "iTransformer", "--d_model", 512, "--d_ff", 256, "--e_layers", 1)
-WIDE += ("--train_epochs", 1, "--epoch_fraction", 0.02, "--batch_size", 4, "--no_use_gpu")
-
-
-def trained_in(run):
-    return run.record["trained_on"]["precision"]
-
-
-@pytest.fixture
-def hardware(monkeypatch):
-    """Pretend that bfloat16 is there, and that a step in it takes this share of the time."""
-
-    def pretend(share):
-        def seconds(try_step, model, bfloat16):
-            try_step(model, bfloat16)
-            return share if bfloat16 else 1
-
-        monkeypatch.setattr(precision, "has_bfloat16", lambda _: share is not None)
-        monkeypatch.setattr(precision, "_seconds", seconds)
-
-    return pretend
+WIDE = ("--model", "PatchTST", "--d_model", 128, "--d_ff", 256, "--e_layers", 1)
+WIDE += ("--train_epochs", 1, "--epoch_fraction", 0.01, "--batch_size", 128, "--no_use_gpu")
 
 
 @pytest.mark.parametrize(
-    ("share", "flags", "expected"),
+    ("is_there", "flags", "expected"),
     [
-        (0.3, WIDE, "bf16"),
-        (0.9, WIDE, "fp32"),
-        (None, WIDE, "fp32"),
-        (0.3, (*WIDE, "--precision", "fp32"), "fp32"),
-        (0.3, (), "fp32"),
-        (0.9, ("--use_amp",), "bf16"),
-        (None, ("--use_amp",), "fp32"),
+        (True, WIDE, "bf16"),
+        (False, WIDE, "fp32"),
+        (True, (*WIDE, "--batch_size", 4), "fp32"),
+        (True, (*WIDE, "--precision", "fp32"), "fp32"),
+        (True, (*WIDE, "--model", "DLinear", "--batch_size", 4096), "fp32"),
+        (True, (), "fp32"),
+        (True, ("--use_amp",), "bf16"),
+        (False, ("--use_amp",), "fp32"),
     ],
 )
-def test_bfloat16_is_used_where_it_is_there_and_pays(train, hardware, share, flags, expected):
-    hardware(share)
-    assert trained_in(train(*flags)) == expected
-
-
-def test_the_trial_leaves_no_trace(train, hardware):
-    hardware(0.9)
-    flags = (*WIDE, "--model", "PatchTST")
-    assert_close(
-        train(*flags).weights, train(*flags, "--precision", "fp32").weights, atol=0, rtol=0
-    )
+def test_bfloat16_follows_the_hardware_and_the_shape(train, monkeypatch, is_there, flags, expected):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda _: is_there)
+    assert train(*flags).record["trained_on"]["precision"] == expected
 
 
 @pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"Naive", "SeasonalNaive", "Ridge"}))
