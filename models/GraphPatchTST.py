@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal
 
 from torch import nn
 
+from models.graph_patch_tst.in_tslib import InTSlib
 from models.graph_patch_tst.point import PointNetwork
 from models.graph_patch_tst.quantile import QuantileNetwork
 
 
 class Options:
-    """The model's own flags. Inside TSlib, which lacks them, it has these values."""
+    """The model's own flags."""
 
     stride: Annotated[int | None, "from 1 to 1,000,000"] = None
     "Rows from one patch to the next. Unset: patch_len."
@@ -47,5 +48,7 @@ def Model(configs: Any) -> nn.Module:
     def option(name: str) -> Any:
         return getattr(configs, name, getattr(Options, name))
 
-    form = QuantileNetwork if getattr(configs, "loss", None) == "Quantile" else PointNetwork
+    if not hasattr(configs, "in_graphmixer"):
+        return InTSlib(configs, option)
+    form = QuantileNetwork if configs.loss == "Quantile" else PointNetwork
     return form(configs, option)

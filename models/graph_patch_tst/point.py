@@ -40,14 +40,8 @@ class PointNetwork(nn.Module):
         self.n_channel, self.seq_len, self.pred_len = C, L, H
         self.use_norm = bool(configs.use_norm)
         self.starts_fitted, self.start_margin = option("init") == "fitted", 0.0
-
-        # TSlib calls no `prepare` and has no clock. Its first batch and its hour mark stand in.
-        self.in_tslib = self.needs_start = not hasattr(configs, "in_graphmixer")
-        self.marks = getattr(configs, "embed", "timeF")
-        cycle = 24 if self.in_tslib else configs.cycle
-        self.known_edges = () if self.in_tslib else configs.known_edges
-        if not self.in_tslib:
-            self.targets, self.season = configs.targets, configs.season
+        self.targets, self.season, cycle = configs.targets, configs.season, configs.cycle
+        self.known_edges = configs.known_edges
 
         self.cycle = CycleTable(C, cycle) if cycle else None
         stride = option("stride") or configs.patch_len
@@ -89,12 +83,7 @@ class PointNetwork(nn.Module):
                 f"expected input of shape [B, L={L}, C={self.n_channel}], got {list(x_enc.shape)}"
             )
         x = x_enc.mT.contiguous()  # [B, C, L]
-        if self.needs_start and self.training:
-            self.needs_start = False
-            if self.graph and not self.graph.A.any():  # unless weights have been loaded
-                self._start_graph_from_windows(x)
-        steps = self._hours(x_mark_enc, x_mark_dec) if self.in_tslib else self._steps(clock)
-        return self._following_levels(x, steps).mT  # [B, H, C]
+        return self._following_levels(x, self._steps(clock)).mT  # [B, H, C]
 
     def _following_levels(self, x: Tensor, steps: Tensor | None) -> Tensor:
         if self.training or not self.levels:  # no train window is beyond the range
@@ -138,14 +127,6 @@ class PointNetwork(nn.Module):
             raise ValueError("expected a clock of shape [B], since this model has a cycle table")
         return None
 
-    def _hours(self, past: Tensor | None, future: Tensor | None) -> Tensor | None:
-        """`[B, L + H]`, if TSlib's marks for the encoder and the decoder have the hour."""
-        if past is None or future is None or past.shape[-1] < 4:
-            return None
-        marks = torch.cat([past, future[:, -self.pred_len :]], dim=1)
-        hour = (marks[..., -4] + 0.5) * 23 if self.marks == "timeF" else marks[..., 3]
-        return hour.round().long()
-
     # What has a closed form is fitted before training, one part after another.
 
     def prepare(
@@ -181,7 +162,10 @@ class PointNetwork(nn.Module):
                 learned, held_out, self.season, use_norm=self.use_norm, refit=refit
             )
             self._start_linear_path(ridge)
-        self._start_graph_from_windows(train.x_enc[:: -(-len(train.x_enc) // 64)].mT)
+        if self.graph:
+            self._start_graph_from_windows(
+                self.graph, train.x_enc[:: -(-len(train.x_enc) // 64)].mT
+            )
 
     def _start_cycle(
         self, rows: Tensor, clock: Tensor | None, observed: Tensor | None, learned: slice
@@ -239,13 +223,11 @@ class PointNetwork(nn.Module):
             samples = [sample(rows[span], residual[span], L, H, alone) for span in spans]
             fit_leads(self.lead_path, leaders, samples)
 
-    @torch.no_grad()
-    def _start_graph_from_windows(self, x: Tensor) -> None:
+    def _start_graph_from_windows(self, graph: ChannelGraph, x: Tensor) -> None:
         """From windows `[B, C, L]`, laid end to end."""
-        if self.graph:
-            mean, std = window_statistics(x)
-            rows = ((x - mean) / std).mT.flatten(0, 1).cpu()  # [B·L, C]
-            sources = choose_candidates(self.graph, rows, self.known_edges)
-            if not self.starts_flat:
-                logits = start_logits(lagged_correlation(rows, self.seq_len, sources)[0])
-                self.graph.start_from(logits, self.known_edges)
+        mean, std = window_statistics(x)
+        rows = ((x - mean) / std).mT.flatten(0, 1).cpu()  # [B·L, C]
+        sources = choose_candidates(graph, rows, self.known_edges)
+        if not self.starts_flat:
+            logits = start_logits(lagged_correlation(rows, self.seq_len, sources)[0])
+            graph.start_from(logits, self.known_edges)

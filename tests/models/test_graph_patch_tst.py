@@ -1,11 +1,7 @@
-import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
-from data_provider.time_marks import time_marks
-from models import model_class
-from models.GraphPatchTST import Options
 from tests.models.building import built
 
 
@@ -64,46 +60,3 @@ def test_the_cycle_takes_its_phase_from_the_clock():
 def test_a_wrong_shape_says_what_was_expected():
     with pytest.raises(ValueError, match=r"\[B, L=30, C=4\], got \[2, 29, 4\]"):
         call(build(), torch.zeros(2, 29, 4))
-
-
-class TSlibConfigs:
-    enc_in, seq_len, pred_len, patch_len, use_norm, learning_rate = 3, 40, 5, 16, 1, 1e-4
-    d_model, n_heads, e_layers, d_ff, dropout, embed = 8, 2, 2, 8, 0.1, "timeF"
-
-
-@pytest.mark.parametrize(
-    ("embed", "freq"), [("timeF", "h"), ("timeF", "t"), ("timeF", "s"), ("fixed", "t")]
-)
-def test_in_tslib_the_hour_mark_stands_in_for_the_clock(embed, freq):
-    shape = {"enc_in": 3, "seq_len": 40, "pred_len": 5, "patch_len": 16, "d_ff": 8, "n_heads": 2}
-    plain = ("phase", "revert", "follow_level", "init", "mixer", "tau_fw", "leads")
-    ours = build(**shape, cycle=24, e_layers=2, **{name: getattr(Options, name) for name in plain})
-    theirs = model_class("GraphPatchTST")(type("Configs", (TSlibConfigs,), {"embed": embed}))
-    theirs.load_state_dict(ours.state_dict())
-    for mixer, own in zip(theirs.across_channels, ours.across_channels, strict=True):
-        mixer.logit_scale = own.logit_scale
-    stamps = np.datetime64("2024-03-01T07:00") + np.arange(45) * np.timedelta64(1, "h")
-    marks, x = torch.from_numpy(time_marks(stamps, 45, embed, freq))[None], torch.randn(1, 40, 3)
-    forecast = theirs.eval()(x, marks[:, :40], None, marks[:, 30:])
-    assert_close(forecast, call(ours, x, torch.tensor([7])))
-
-
-def test_in_tslib_one_target_needs_no_enc_in_and_a_forks_cycle_no_clock():
-    configs = type("Configs", (TSlibConfigs,), {"features": "S", "cycle": 24})
-    assert model_class("GraphPatchTST")(configs)(torch.randn(2, 40, 1)).shape == (2, 5, 1)
-
-
-def test_in_tslib_marks_without_an_hour_mean_no_cycle():
-    model, marks = model_class("GraphPatchTST")(TSlibConfigs), torch.zeros(2, 40, 3)
-    assert model(torch.randn(2, 40, 3), marks, None, marks).shape == (2, 5, 3)
-
-
-def test_in_tslib_the_first_batch_starts_the_graph_unless_one_was_loaded():
-    x = torch.randn(16, 40, 3)
-    x[:, 6:, 2] = x[:, :-6, 0]
-    model, other = (model_class("GraphPatchTST")(TSlibConfigs) for _ in range(2))
-    model(x)
-    assert model.across_channels[0].graph()[0][2, 0] == 0
-    other.load_state_dict(model.state_dict())
-    other(torch.randn(16, 40, 3))
-    assert torch.equal(other.across_channels[0].A, model.across_channels[0].A)

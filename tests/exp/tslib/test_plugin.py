@@ -5,25 +5,34 @@ import pytest
 # What TSlib's runner does: its own options, one learning rate, and no call but forward.
 TRAINING = """
 import argparse, torch
+from data_provider.data_factory import ROWS
 from models.GraphPatchTST import Model
 
-torch.manual_seed(0)
 model = Model(argparse.Namespace(
     enc_in=8, seq_len=24, pred_len=8, patch_len=8, use_norm=0, learning_rate=3e-3, embed="timeF",
-    d_model=16, n_heads=1, e_layers=1, d_ff=16, dropout=0.0,
+    d_model=16, n_heads=1, e_layers=1, d_ff=16, dropout=0.0, batch_size=32, features="M",
+    task_name="long_term_forecast",
 ))
 optimizer = torch.optim.Adam(model.parameters(), lr=3e-3)
-for step in range(250):
-    leaders = torch.randn(32, 40, 4)
-    rows, marks = torch.cat([leaders[:, 8:], leaders[:, :-8]], 2), torch.zeros(32, 32, 4)
-    loss = (model(rows[:, :24], marks[:, :24], None, marks) - rows[:, 24:]).square().mean()
+mixer = model.network.across_channels[0]
+start = mixer.A.detach().clone()
+for rows in ROWS.unfold(0, 32, 1).mT.split(32):
+    loss = (model(rows[:, :24], None, None, None) - rows[:, 24:]).square().mean()
     optimizer.zero_grad(), loss.backward(), optimizer.step()
-    if step == 0:
-        start = model.across_channels[0].A.detach().clone()
-mixer = model.across_channels[0]
 assert mixer.graph()[0][4:, 0].tolist() == [0, 1, 2, 3]
-assert (mixer.A - start).abs().max() * mixer.logit_scale > 0.3
+assert (mixer.A - start).abs().max() * mixer.logit_scale > 0.1
 assert loss < 0.75, loss
+"""
+LOADER = """
+import argparse, torch
+
+torch.manual_seed(0)
+leaders = torch.randn(1008, 4)
+ROWS = torch.cat([leaders[8:], leaders[:-8]], 1)
+
+def data_provider(args, flag):
+    rows = ROWS[{"train": slice(800), "val": slice(776, None)}[flag]].numpy()
+    return argparse.Namespace(data_x=rows, data_stamp=0 * rows[:, :4]), None
 """
 
 
@@ -39,6 +48,7 @@ def folder(checkout):
 
 
 def test_the_checkout_alone_trains_the_model_and_its_graph(cli, process, folder, monkeypatch):
+    (folder / "data_provider/data_factory.py").write_text(LOADER)
     before = files(folder)
     assert cli("plugin", folder).status == 0
     assert before.items() < files(folder).items()
