@@ -52,15 +52,16 @@ def digest(content: Mapping[str, str] | str) -> str:
 def sources(root: Path, *modules: str) -> dict[str, str]:
     """By path, the text of `modules` and of all below `root` that they import, as checked out."""
     found: dict[str, str] = {}
-    waiting = list(modules)
+    waiting, seen = set(modules), set()
     while waiting:
-        stem = waiting.pop().replace(".", "/")
+        seen.add(module := waiting.pop())
+        stem = module.replace(".", "/")
         for name in (f"{stem}.py", f"{stem}/__init__.py"):
-            if name not in found and (root / name).is_file():
+            if (root / name).is_file():
                 try:
                     text = importlib.util.decode_source((root / name).read_bytes())
                     found[name] = INSTALLED_PREFIX.sub(r"\1", text)
-                    waiting += _imports(found[name], tuple(name.split("/")[:-1]))
+                    waiting |= {*_imports(found[name], tuple(name.split("/")[:-1]))} - seen
                 except (SyntaxError, ValueError) as error:
                     raise InputError(f"{root / name} is not valid Python: {error}.") from None
     return found
