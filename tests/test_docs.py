@@ -105,6 +105,7 @@ def follow(root, cli, brief):
     return run
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_prints_what_it_shows(follow):
     names = follow("tutorial.md")
     assert Path("forecast.png").read_bytes().startswith(b"\x89PNG")
@@ -112,6 +113,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(follow):
     assert names["model"].metrics_["mse"] < names["model"].metrics_["naive_mse"] / 2
 
 
+@pytest.mark.slow
 def test_the_demand_page_runs_and_its_inputs_help(follow):
     names = follow("demand.md")
     for file in ("forecast.csv", "same.csv"):
@@ -121,6 +123,7 @@ def test_the_demand_page_runs_and_its_inputs_help(follow):
     assert loss["informed"] < 0.7 * loss["Ridge"]
 
 
+@pytest.mark.slow
 def test_the_panel_and_backtest_pages_run(follow):
     names, forecast = follow("panels.md"), pd.read_csv("forecast.csv")
     assert forecast.groupby("shop").size().tolist() == [7] * 20
@@ -145,6 +148,7 @@ def test_the_readme_runs_on_your_own_file(root, cli, frame, brief):
     assert names["mixed"].shape == (32, 21, 12, 64)
 
 
+@pytest.mark.slow
 def test_the_readme_runs_on_a_panel_with_known_inputs(root, cli):
     rows = pd.MultiIndex.from_product([["a", "b"], pd.date_range("2024", periods=100)])
     values = np.random.default_rng(0).random((len(rows), 3))
@@ -153,6 +157,7 @@ def test_the_readme_runs_on_a_panel_with_known_inputs(root, cli):
     assert [cli(*words).status for words in readme_commands(root, "sales.csv")] == [0]
 
 
+@pytest.mark.slow
 def test_the_readmes_other_commands_run_when_cut_short(root, cli, real_data):
     lines = readme_commands(root, "ETTh1")
     brief = ("--train_epochs", 1, "--epoch_fraction", 0.01, "--itr", 1)

@@ -85,6 +85,7 @@ def test_the_wheel_runs_outside_the_checkout_beside_decoys(source, install, proc
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.slow
 def test_a_git_url_installs(source, install):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     for command in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "test"]):

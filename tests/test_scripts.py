@@ -16,6 +16,7 @@ def script(process, root):
     return run
 
 
+@pytest.mark.slow
 def test_a_script_runs_four_horizons_from_anywhere_and_passes_flags_on(script, real_data):
     flags = ("--model", "Naive", "--des", "two words", "--no_save_pred")
     assert script("ETTh2", *flags, PYTHON=sys.executable, GRAPHMIXER_DATA=real_data).status == 0
@@ -40,6 +41,7 @@ def test_all_goes_on_past_a_failure_and_reports_it(script):
     assert "these failed: ETTh1 ILI" in run.error
 
 
+@pytest.mark.slow
 def test_the_layer_benchmark_runs(process, root, reference_file):
     flags = ("--reference", reference_file, "--rounds", 1, "--shape", 2, 3, 2, 8)
     run = process(*flags, command=(sys.executable, "-m", "benchmarks.layer"), PYTHONPATH=root)

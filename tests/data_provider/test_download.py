@@ -75,6 +75,7 @@ def test_a_tslib_line_downloads_its_missing_file(hub, process, real_data):
 @pytest.mark.parametrize(
     ("content", "message"), [(b"date,OT\n", "is damaged"), (None, "could not download ILI")]
 )
+@pytest.mark.slow
 def test_a_bad_download_gets_one_message_and_leaves_no_file(hub, process, content, message):
     served, environment = hub
     served["illness/national_illness.csv"] = content

@@ -138,6 +138,7 @@ def test_wrong_members_are_named(auto, members, words):
     assert words in auto(*members).error
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard_for_its_processes(process, csv):
     Path("script.py").write_text(
         "from graphmixer import Forecaster\nprint('started')\n"

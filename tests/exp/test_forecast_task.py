@@ -34,6 +34,7 @@ def test_a_bare_file_chooses_the_forecast_task(given, task):
 
 @pytest.mark.parametrize("model", ["GraphPatchTST", "Ridge"])
 @pytest.mark.parametrize("count", [36, 48, 72])
+@pytest.mark.slow
 def test_a_few_years_of_months_forecast_the_next(model, count):
     rows = months(count + 12)
     history, truth = rows[:count], rows.y[count:].to_numpy()

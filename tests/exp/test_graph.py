@@ -30,6 +30,7 @@ def planted(cli):
     ("mixer", "form"),
     [("bilinear", ()), ("attention", ("--loss", "Quantile", "--epoch_fraction", 0.05))],
 )
+@pytest.mark.slow
 def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, form):
     alone, _ = planted("--mixer", "none", "--train_epochs", 2, *form)
     mixed, found = planted("--mixer", mixer, "--train_epochs", 2, *form)
@@ -39,6 +40,7 @@ def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, 
 
 
 @pytest.mark.parametrize("mixer", MIXERS)
+@pytest.mark.slow
 def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mixer):
     flags = ("--mixer", mixer, "--graph_start", "flat", "--neighbors", 3, "--train_epochs", 3)
     assert planted(*flags)[1] == 1
@@ -47,6 +49,7 @@ def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mi
 
 
 @pytest.mark.parametrize("mixer", MIXERS)
+@pytest.mark.slow
 def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
     flags = "--leads 0 --graph_start flat --seq_len 48 --train_epochs 6 --no_plots"
     graph = pd.read_csv(cli(*flags.split(), "--mixer", mixer).folder / "graph.csv")

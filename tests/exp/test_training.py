@@ -28,6 +28,7 @@ def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
     assert run.err == ""  # no progress bar in a log
 
 
+@pytest.mark.slow
 def test_graphpatchtst_reaches_its_accuracy_on_etth1(cli, real_data):
     record = cli("--data", "ETTh1", "--pred_len", 96).record
     assert record["mse"] <= 0.380 and 0.85 <= record["coverage"]["90"] <= 0.95
@@ -40,6 +41,7 @@ def test_every_loss_learns_in_every_mode(train, features, loss):
     assert record["mse"] < 0.2 * record["naive_mse"]
 
 
+@pytest.mark.slow
 def test_each_option_reaches_the_weights(train):
     changes = """--loss MSE|--loss MAE|--lradj onecycle|--learning_rate 0.001|--batch_size 50
         |--graph_lr 0.5|--tau_fw 1|--tau_bw 1|--neighbors 1|--dropout 0|--n_heads 2|--use_norm 0

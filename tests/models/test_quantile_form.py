@@ -18,6 +18,7 @@ def loss(rows, windows=10, **options):
     return Forecaster(**options).backtest(rows, windows).scores.sql.iloc[0]
 
 
+@pytest.mark.slow
 def test_it_hears_a_known_input_and_through_the_mixer_an_earlier_one():
     wind, noise = np.random.RandomState(0).randn(2, 3000)
     rows = pd.DataFrame({"wind": wind, "now": wind**2, "later": np.roll(wind, 4)})
@@ -32,6 +33,7 @@ def test_it_hears_a_known_input_and_through_the_mixer_an_earlier_one():
     assert with_wind("later", **longer) < 0.5 * with_wind("later", mixer="none", **longer)
 
 
+@pytest.mark.slow
 def test_a_new_series_is_forecast_by_its_static_input_and_a_text_is_heard():
     random, days = np.random.RandomState(0), pd.date_range("2024", periods=120)
 
@@ -78,6 +80,7 @@ def test_a_fit_does_not_depend_on_the_order_of_the_series(forecaster, following)
     assert_frame_equal(one, other, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_epoch_is_chosen_by_the_loss_that_is_trained(cli, csv):
     run = cli("--data_path", csv, "--pred_len", 12, "--target", "flow", "--no_plots")
     losses = [

@@ -24,7 +24,9 @@ def days():
     return table.assign(sales=usual + 30 * table.promo - 8 * (table.price - 5))
 
 
-@pytest.mark.parametrize(("name", "slack"), [("Ridge", 1), ("GraphPatchTST", 5)])
+@pytest.mark.parametrize(
+    ("name", "slack"), [("Ridge", 1), pytest.param("GraphPatchTST", 5, marks=pytest.mark.slow)]
+)
 def test_it_recovers_the_effects_of_known_inputs(days, name, slack, brief):
     history, plan = days[:-14], days[-14:].drop(columns="sales")
     roles = {"target": "sales", "known": ["promo", "price", "sky"]}
@@ -42,6 +44,7 @@ def test_it_recovers_the_effects_of_known_inputs(days, name, slack, brief):
     }
 
 
+@pytest.mark.slow
 def test_it_finds_what_a_leading_series_tells(forecaster, following, brief):
     history, ahead = following[following.day < "2023-02"], following[following.day >= "2023-02"]
     model = forecaster(model="GraphPatchTST", pred_len=4, skip_test=True).fit(history)
@@ -54,6 +57,7 @@ def test_it_finds_what_a_leading_series_tells(forecaster, following, brief):
     assert np.corrcoef(missed, own.effect)[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_a_wide_table_has_effects_of_the_channels_that_lead(following, brief):
     wide = following.pivot(index="day", columns="shop", values="sales")[["leader0", "follower0"]]
     model = Forecaster(pred_len=4, skip_test=True, target="follower0").fit(wide[:-4])

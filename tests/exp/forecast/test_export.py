@@ -24,6 +24,7 @@ pytest.importorskip("onnxscript")
         (("--model", "DLinear"), ["values"]),
     ],
 )
+@pytest.mark.slow
 def test_onnxruntime_gives_the_test_forecasts_at_any_batch_size(
     train, cli, frame, csv, flags, inputs
 ):
@@ -57,6 +58,7 @@ def test_onnxruntime_gives_the_test_forecasts_at_any_batch_size(
         ("x_enc = x_enc + torch.compiler.is_exporting()", "forecasts otherwise"),
     ],
 )
+@pytest.mark.slow
 def test_a_model_that_onnx_cannot_follow_is_refused(train, cli, checkout, line, message):
     folder = checkout("Odd", forward=line)
     checkpoint = train("--model", "Odd", "--model_dir", folder).checkpoint
@@ -78,6 +80,7 @@ def test_known_inputs_and_quantiles_are_ports(cli, forecaster, shops):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_the_default_model_of_a_panel_forecasts_as_predict_does(cli, forecaster, following):
     rows = following.assign(promo=np.arange(len(following)) % 5 == 0, size=following.shop.str[-1])
     rows = rows.astype({"promo": int, "size": int})

@@ -179,6 +179,7 @@ def test_a_mark_that_training_never_saw_between_thousands_is_not_taken_for_one(
     assert "--decimal" in predict(checkpoint, frame[["when", "heat"]], decimal=",", **saving).error
 
 
+@pytest.mark.slow
 def test_a_refit_is_tested_only_on_newer_rows(train, cli, frame):
     retest = (
         "--is_training",
@@ -337,6 +338,7 @@ def test_the_command_that_a_run_prints_works_and_imports_little(train, process, 
         ("los_speed.csv", ("--loss", "TimeFreq"), 2016),
     ],
 )
+@pytest.mark.slow
 def test_real_exports_train_and_predict_as_they_are(cli, real_data, file, flags, first):
     if not (real_data / file).is_file():
         pytest.skip(f"GRAPHMIXER_DATA has no {file}")

@@ -44,6 +44,7 @@ def forecasts(rows, first, horizon=H, level=90, **options):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_it_keeps_up_with_a_simple_rule(shape):
     noise, beside = np.random.RandomState(0).randn(2, DAYS)
     y, season = SHAPES[shape](noise)
@@ -58,6 +59,7 @@ def test_it_keeps_up_with_a_simple_rule(shape):
     assert (high - low).mean() < (20 if shape == "shifted" else 12) * simple
 
 
+@pytest.mark.slow
 def test_a_yearly_peak_comes_back():
     days = pd.date_range("2019", "2023-12-28")
     y = 50 + 80 * (days.month == 12) + 3 * np.random.RandomState(0).randn(len(days))
@@ -65,6 +67,7 @@ def test_a_yearly_peak_comes_back():
     assert (forecast.y - y[-42:]).abs().mean() < 8  # without the year it is about 25
 
 
+@pytest.mark.slow
 def test_an_interval_follows_the_hour_and_a_closed_hour_is_exactly_zero():
     hours = pd.date_range("2024", periods=24 * 40, freq="h")
     rate = 300 * np.sin(np.pi * hours.hour.to_numpy() / 24) ** 4 * (hours.hour > 2)
@@ -86,18 +89,21 @@ def test_a_surprise_and_a_gap_widen_the_interval():
     assert width(with_value(y, slice(-30, -1), np.nan)) > 1.1 * width(y)
 
 
+@pytest.mark.slow
 def test_the_interval_of_a_random_walk_widens_with_the_step():
     forecast = forecasts(table(np.random.RandomState(0).randn(600).cumsum()), 400, 20)
     width = (forecast["y-hi-90"] - forecast["y-lo-90"]).to_numpy().reshape(-1, 20).mean(0)
     assert width[19] > 1.15 * width[9] > 2 * width[0]
 
 
+@pytest.mark.slow
 def test_lumpy_demand_keeps_its_mean():
     random = np.random.RandomState(3)
     y = (random.rand(540) < 0.1) * random.poisson(15, 540)
     assert forecasts(table(y), 400, 14).y.mean() == pytest.approx(y.mean(), rel=0.3)
 
 
+@pytest.mark.slow
 def test_a_temperature_that_has_just_reached_zero_may_fall_below_it():
     y = (8 + 12 * np.cos(2 * np.pi * np.arange(760) / 365)).round()
     model = Forecaster(pred_len=14, seq_len=60, skip_test=True).fit(table(y))
@@ -105,6 +111,7 @@ def test_a_temperature_that_has_just_reached_zero_may_fall_below_it():
     assert model.predict(first_frost, level=80)["y-lo-80"].min() < 0
 
 
+@pytest.mark.slow
 def test_a_day_of_minutes_is_looked_back_over():
     random = np.random.RandomState(0)
     y = np.tile(random.randn(144).repeat(10), 8) + 0.1 * random.randn(8 * 1440)

@@ -47,6 +47,7 @@ def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame
     assert forecasts == pytest.approx(np.load(one.folder / "pred.npy"), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_two_processes_train_the_quantile_form_on_every_kind_of_input(torchrun, following, csv):
     place = np.arange(len(following))
     inputs = {"kind": following.shop.str[0], "event": np.where(place % 5, "no", "fair")}
@@ -56,6 +57,7 @@ def test_two_processes_train_the_quantile_form_on_every_kind_of_input(torchrun, 
     assert record["trained_on"]["processes"] == 2 and record["sql"] < 1.1 * record["rule"]["sql"]
 
 
+@pytest.mark.slow
 def test_the_documented_lines_join_two_machines(process, root, csv):
     lines = re.findall(
         "^torchrun (--nnodes .*)", (root / "docs/hardware.md").read_text("utf-8"), re.M
@@ -82,6 +84,7 @@ def test_the_documented_lines_join_two_machines(process, root, csv):
     assert second.status == 0 and "Epoch" not in second.out
 
 
+@pytest.mark.slow
 def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
     run = torchrun("--model", "PatchTST", "--itr", 2, "--no_use_gpu")
     csv.write_text(csv.read_text() + "\n")  # as another file, it is validated anew
@@ -91,6 +94,7 @@ def test_validation_is_of_the_leaders_running_statistics(torchrun, cli, csv):
     assert again["val_mse"] == pytest.approx(run.record["val_mse"], rel=1e-5)
 
 
+@pytest.mark.slow
 def test_two_processes_go_on_after_a_stop_with_their_own_random_numbers(torchrun, checkout):
     stop = "if self.training and next(STEPS) == 20 and Path('stop').exists(): raise SystemExit(9)"
     top = "import itertools\nfrom pathlib import Path\nSTEPS = itertools.count()"
@@ -108,6 +112,7 @@ def test_two_processes_go_on_after_a_stop_with_their_own_random_numbers(torchrun
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.skipif(torch.__version__ < "2.11", reason="gloo's threads have no names")
+@pytest.mark.slow
 def test_no_thread_of_the_team_is_left_to_abort_the_exit(torchrun, checkout):
     top = """import atexit
 from pathlib import Path
@@ -120,6 +125,7 @@ atexit.register(threads, "after:")"""
     assert run.status == 0 and "gloo" in during.split("during:")[1] and "gloo" not in after
 
 
+@pytest.mark.slow
 def test_a_failure_of_the_leader_alone_ends_all(torchrun, csv):
     run = torchrun("--checkpoints", csv / "x", "--no_use_gpu")
     assert run.status != 0 and "error: cannot write to" in run.err

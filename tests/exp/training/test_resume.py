@@ -138,6 +138,7 @@ def start(root, csv):
     return lambda **settings: subprocess.Popen(command, **pipes, **settings)
 
 
+@pytest.mark.slow
 def test_killed_at_random_moments_it_ends_as_an_unbroken_run(start, elsewhere):
     start().communicate()
     unbroken = outcome()
@@ -152,6 +153,7 @@ def test_killed_at_random_moments_it_ends_as_an_unbroken_run(start, elsewhere):
     assert outcome() == unbroken
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_command_at_once_both_end_well(start, elsewhere):
     start().communicate()
     alone = outcome()
@@ -162,6 +164,7 @@ def test_two_runs_of_one_command_at_once_both_end_well(start, elsewhere):
     assert outcome()[:3] == alone[:3]
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_leaves_the_checkpoint_whole(start):
     start().communicate()
     before = outcome()

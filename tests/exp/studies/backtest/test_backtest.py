@@ -93,6 +93,7 @@ def test_cutoffs_are_the_last_times_seen_and_a_later_series_joins_in(forecaster,
     )
 
 
+@pytest.mark.slow
 def test_seeds_are_averaged_and_a_model_that_fails_ends_no_other(backtest):
     broken = "DLinear --moving_avg 2"
     run = backtest("--windows", 2, "--models", "DLinear --itr 2 --train_epochs 1", broken)

@@ -45,6 +45,7 @@ def start_worker(scheduler, root, tmp_path):
         worker.wait()
 
 
+@pytest.mark.slow
 def test_series_jobs_and_a_cluster_give_the_same_numbers(
     compare, cli, table, scheduler, start_worker, monkeypatch
 ):
@@ -67,6 +68,7 @@ def test_series_jobs_and_a_cluster_give_the_same_numbers(
     assert again.record["mse"] == pytest.approx(figures["dask"].mse[0])
 
 
+@pytest.mark.slow
 def test_the_same_weights_from_a_cluster_keep_their_test(compare, scheduler, start_worker):
     start_worker("--nthreads", "1")
     compare("--models", "Ridge")
@@ -78,6 +80,7 @@ def test_the_same_weights_from_a_cluster_keep_their_test(compare, scheduler, sta
     assert path.with_name("errors.npz").is_file()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_the_middle_of_a_run_loses_nothing(
     compare, table, checkout, scheduler, start_worker
 ):
@@ -103,6 +106,7 @@ def gated(checkout, seconds):
     return gate, checkout("Slow", top="import os, time", init=wait)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_work_on_the_cluster(csv, root, checkout, scheduler, start_worker):
     gate, folder = gated(checkout, 600)
     start_worker("--no-nanny", "--nthreads", "1")
@@ -114,6 +118,7 @@ def test_ctrl_c_stops_the_work_on_the_cluster(csv, root, checkout, scheduler, st
         assert b"interrupted" in command.stderr.read()
 
 
+@pytest.mark.slow
 def test_members_and_shards_survive_a_killed_worker_with_the_same_numbers(
     cli, shops, scheduler, start_worker
 ):

@@ -62,6 +62,7 @@ def test_a_run_of_a_grid_is_the_run_of_that_command_line(compare, cli, table):
     assert "1 reused" in compare("--models", "GraphPatchTST").out
 
 
+@pytest.mark.slow
 def test_a_yaml_grid_takes_mappings_and_yields_to_flags(cli, csv, table):
     Path("grid.yaml").write_text(
         f"data: {csv}\npred_lens: [6, 12]\nseq_len: 24\nitr: 3\nmodels:\n"
@@ -103,6 +104,7 @@ def test_other_data_or_a_damaged_run_is_not_reused(compare, csv, frame):
     assert "0 reused" in compare("--models", "Naive", "Ridge").out
 
 
+@pytest.mark.slow
 def test_an_edit_retrains_the_models_that_it_touches(root, process, csv):
     for folder in ("layers", "models", "data_provider", "exp", "configs"):
         shutil.copytree(root / folder, folder)
@@ -138,6 +140,7 @@ def test_skip_test_shows_no_test_error_even_of_a_reused_run(compare, table):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_grid_leaves_no_process_and_goes_on(root, cli, csv, checkout, stop):
     gate = Path("gate").absolute()
     os.mkfifo(gate)
@@ -157,6 +160,7 @@ def test_an_interrupted_grid_leaves_no_process_and_goes_on(root, cli, csv, check
 
 
 @pytest.mark.parametrize("written", [r"a\b#1.yaml", r"'a b\c.yaml'", r'"a b\\c.yaml"'])
+@pytest.mark.slow
 def test_a_path_in_a_model_entry_keeps_its_backslashes(compare, written):
     file = Path(written.strip("'\""))
     file.parent.mkdir(exist_ok=True)

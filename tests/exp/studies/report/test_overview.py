@@ -18,6 +18,7 @@ def test_a_change_of_options_is_set_against_the_plain_model(compare, table):
     assert "quoted" not in out.lower()
 
 
+@pytest.mark.slow
 def test_data_sets_are_averaged_unless_they_keep_their_units(compare, table):
     flags = ("--data", "custom", "demo", "--models", "Naive")
     out = compare(*flags).out.partition("Mean test MAE")[0]
@@ -35,6 +36,7 @@ def test_data_sets_are_averaged_unless_they_keep_their_units(compare, table):
         ("--data {}/ETT-small/ETTh2.csv --pred_lens 96 192 336 720", None),
     ],
 )
+@pytest.mark.slow
 def test_published_figures_stand_beside_their_own_task_only(cli, real_data, flags, quoted):
     out = cli("compare", "--models", "Naive", *flags.format(real_data).split()).out
     assert ("not measured here" in out) == bool(quoted)

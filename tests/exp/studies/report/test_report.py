@@ -87,6 +87,7 @@ def test_other_data_splits_lookbacks_options_and_code_are_never_pooled(
     assert len(seeds) == 2 and seeds["GraphPatchTST mixer=none code=old"] == 1
 
 
+@pytest.mark.slow
 def test_a_mean_over_horizons_needs_all_of_them(train, cli):
     errors = [train("--model", "Naive", "--pred_len", h).record["mse"] for h in (6, 12)]
     train("--model", "Ridge")
@@ -96,6 +97,7 @@ def test_a_mean_over_horizons_needs_all_of_them(train, cli):
     assert cells[0] == f"{np.mean(errors):.3f}" and cells[2:] == ["-", "-"]
 
 
+@pytest.mark.slow
 def test_options_that_differ_between_horizons_are_named_in_the_paper_too(train, cli):
     train("--pred_len", 6)
     train("--mixer", "none")
@@ -145,6 +147,7 @@ def test_the_latex_compiles_with_booktabs_alone(train, cli):
     assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout.decode()
 
 
+@pytest.mark.slow
 def test_many_tasks_are_drawn_in_parallel_and_stay_in_order(train, cli, monkeypatch):
     for horizon in (1, 6):
         train("--model", "Naive", "--pred_len", horizon)
@@ -172,6 +175,7 @@ def test_the_plotted_forecasts_are_the_test_forecasts_in_the_files_units(train, 
 
 
 @pytest.mark.parametrize("channels", [1, 862])
+@pytest.mark.slow
 def test_pictures_name_no_more_channels_than_can_be_read(train, channels):
     values = np.random.default_rng(0).standard_normal((60, channels))
     pd.DataFrame(values).add_prefix("sensor").to_csv("wide.csv", index=False)
