@@ -110,9 +110,12 @@ class Exp_Basic:
         return fit(self.network, self.training_data, resume)
 
     def calibrate(self, predictor: Predictor) -> Predictor:
-        """With what the validation rows say of its quantiles and of its graph."""
-        edges = measured_edges(predictor.network, self.training_data)
-        return replace(calibrated(predictor, self.cleaned), edges=edges)
+        return calibrated(predictor, self.cleaned)
+
+    def validated(self, resume: Resumable | None = None) -> Predictor:
+        """Trained, with what the validation rows say of its quantiles and of its graph."""
+        predictor = self.calibrate(self.train(resume))
+        return replace(predictor, edges=measured_edges(predictor.network, self.training_data))
 
     def finish(self, predictor: Predictor, resume: Resumable | None = None) -> Predictor:
         """The model to store."""

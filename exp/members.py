@@ -124,7 +124,7 @@ def _work(
 def _validate(
     origins: Origins, exp: Exp_Basic, resume: ResumeState | None
 ) -> tuple[Stored, torch.Tensor]:
-    first = exp.calibrate(exp.train(resume))
+    first = exp.validated(resume)
     return stored(first), torch.from_numpy(exp.forecast(first, origins, QUANTILES))
 
 

@@ -54,7 +54,7 @@ def train(exp: Exp_Basic, given: Iterable[str] = (), finished: Finished | None =
     training, refit = (ResumeState(path, conditions) for path in resume_paths(folder))
     with locked(RESULTS / setting, folder):
         is_resumed = training.path.exists()
-        tested = exp.calibrate(exp.train(training))
+        tested = exp.validated(training)
         saved = Checkpoint.of(exp.finish(tested, refit), tested, exp.data, exp.code, exp.chosen)
         # A first checkpoint is safe before the test starts. An earlier one stays until it ends.
         if not (is_repeat := (folder / CHECKPOINT).exists()):

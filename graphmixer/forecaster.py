@@ -100,7 +100,7 @@ class Forecaster:
             exp = experiment(config, panel)
             log.info(f"Data: {summary.describe(exp.data.panel)}")
             self._tell(panel.name, summary.data_notes(exp.data) + exp.network.unheard())
-            tested = exp.calibrate(exp.train())
+            tested = exp.validated()
             figures = {} if config.skip_test else exp.test(tested).figures
             final = exp.finish(tested)
             self._checkpoint = Checkpoint.of(final, tested, exp.data, exp.code, exp.chosen)

@@ -41,12 +41,12 @@ class ChannelGraph(nn.Module):
             raise ValueError(f"expected n_target from 1 to {n_channel}, got {n_target}")
         self.n_channel, self.dim, self.k = n_channel, dim, min(k, n_channel - 1)
         self.tau_fw, self.tau_bw, self.logit_scale = tau_fw, tau_bw, logit_scale
-        self.candidates: Tensor | None = None  # [target, M]: the source of each logit
+        self.candidates: Tensor | None  # [target, M]: the source of each logit
+        self.register_buffer("candidates", None)
         if n_candidate is not None and n_candidate < n_channel - 1:
             if n_candidate < self.k:
                 raise ValueError(f"expected n_candidate >= k = {self.k}, got {n_candidate}")
-            following = (self._own() + torch.arange(1, n_candidate + 1)) % n_channel
-            self.candidates = nn.Parameter(following, requires_grad=False)  # so that it can be tied
+            self.candidates = (self._own() + torch.arange(1, n_candidate + 1)) % n_channel
         width = n_channel if self.candidates is None else self.candidates.shape[1]
         self.A = nn.Parameter(torch.zeros(self.n_target, width))  # [target, source]
         self._held: tuple[Tensor, Tensor] | None = None

@@ -7,7 +7,10 @@ from exp.cli import command_parser
 from exp.storage.plugin import MODEL, install
 
 # TSlib has no presets, and its defaults are those of a far larger model.
-FLAGS = "--d_model 64 --d_ff 128 --n_heads 1 --e_layers 1 --patch_len 24 --learning_rate 1e-3"
+FLAGS = (
+    "--d_model 32 --d_ff 64 --n_heads 1 --e_layers 1 --patch_len 24 "
+    "--learning_rate 1e-3 --batch_size 64 --train_epochs 3"
+)
 
 
 def main(arguments: Sequence[str]) -> None:

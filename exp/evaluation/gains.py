@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from data_provider.dataset import Dataset
-from data_provider.peers import Peers
+from data_provider.origins import Origins
 from data_provider.windows import Batch
-from exp.forecast.edges import Edges, mixers, neighbour_count
+from exp.forecast.edges import Edges, learned_edges, mixers, neighbour_count
 from exp.training.network import Network
 from layers.ChannelGraph import ChannelGraph
 from layers.LeadPath import LeadPath
 from models.closed_form.correlations import delays
 
 SAMPLED_SERIES, LEAST_WINDOWS, MOST_WINDOWS = 2048, 128, 1024  # windows times targets; windows
+PER_SERIES, MOST_OF_SERIES = 32, 8192  # windows, where series have neighbours: of each; of all
 LAG_ROWS = 8192  # the last train rows
 
 
@@ -26,34 +27,43 @@ def measured_edges(network: Network, data: Dataset) -> Edges | None:
     graphs = mixers(network)
     if not graphs or not all(isinstance(g, ChannelGraph) and g.A is graphs[0].A for g in graphs):
         return None
-    T = len(network.schema.targets)
-    sources, weights = (each[-T:].cpu() for each in graphs[0].graph())
-    gains = _gains(network, data, sources)
-    sources = sources - neighbour_count(network)  # those of a series are now below 0
-    edges = Edges(sources, weights, _lags(network, data, sources.clamp(min=0)), gains)
-    peers = network.peers
-    return _by_series(edges, peers, graphs[0].n_channel) if peers and peers.leads else edges
+    sources = graphs[0].graph()[0][-len(network.schema.targets) :].cpu()
+    edges, places = learned_edges(network, graphs[0]), sources - neighbour_count(network)
+    lags = _lags(network, data, places.clamp(min=0))
+    if (peers := network.peers) and peers.leads:  # each series has found its neighbours' lags
+        lags = peers.leads["lags"][peers.numbers][:, places[0].clamp(max=-1)].where(
+            places < 0, lags
+        )
+    return edges._replace(lags=lags, gains=_gains(network, data, sources))
 
 
 def _gains(network: Network, data: Dataset, sources: Tensor) -> Tensor:
     """One forecast tries an edge of every target, so the cost does not grow with the edges."""
     (T, K), graph = sources.shape, mixers(network)[0]
     outside = graph.n_channel - len(network.schema.channels)  # neighbours and known inputs
+    S = len(data.panel.series) if neighbour_count(network) else 1
     most = min(max(SAMPLED_SERIES // T, LEAST_WINDOWS), MOST_WINDOWS)
-    windows = network.windows(data, network.origins(data, "val").sample(most))
-    with_all, without = torch.zeros(T, 1).double(), torch.zeros(T, K).double()
+    most = max(most, min(PER_SERIES * S, MOST_OF_SERIES))
+    origins = Origins.of(data, "val", network.config.least_history, network.config.pred_len)
+    windows = network.windows(data, origins := origins.sample(most))
 
     def errors(batch: Batch) -> Tensor:
         forecast, target, *_ = network.forecast(batch)
-        return (forecast - target).square_().nansum((0, 1))[:, None].cpu().double()
+        return (forecast - target).square_().nansum(1)[..., None].cpu().double()  # [B, T, 1]
 
+    sums, done = torch.zeros(S, T, 1 + K).double(), 0  # with all edges, and then without each
     for batch in network.batches(windows, "Edges"):
-        with_all += errors(batch)
+        own = errors(batch).repeat(1, 1, 1 + K)
         for source in sources[sources < outside].unique().tolist():
-            without += errors(_blanked(batch, source, network)) * (sources == source)
+            blank = errors(_blanked(batch, source, network))
+            own[..., 1:] = blank.where(sources == source, own[..., 1:])
         for rank in (sources >= outside).any(0).nonzero()[:, 0].tolist():
             with _without(network, sources[:, rank].to(network.device) - graph.n_channel):
-                without[:, rank] += errors(batch)[:, 0] * (sources[:, rank] >= outside)
+                muted = errors(batch)[..., 0]
+            own[..., 1 + rank] = muted.where(sources[:, rank] >= outside, own[..., 1 + rank])
+        series = origins.series[done : (done := done + len(own))]
+        sums.index_add_(0, torch.tensor(series % S), own)
+    with_all, without = sums.flatten(0, 1).split([1, K], dim=1)
     return (without / with_all - 1).where(with_all > 0, 0).float()
 
 
@@ -86,15 +96,3 @@ def _lags(network: Network, data: Dataset, sources: Tensor) -> Tensor:
     parts = [train.known] * bool(network.probabilities) + [train.scaled()]
     rows = torch.cat([torch.from_numpy(part[-LAG_ROWS:]) for part in parts], dim=1)
     return delays(rows, sources, network.shape.seq_len)
-
-
-def _by_series(edges: Edges, peers: Peers, n_channel: int) -> Edges:
-    """A row for each series, which follow the inputs as nodes. They share weights and gains."""
-    assert peers.leads and edges.lags is not None and edges.gains is not None
-    neighbours, ranks = torch.tensor(peers.neighbours), edges.sources[0]
-    first = n_channel - neighbours.shape[1]
-    is_series, ranks = ranks < 0, ranks.clamp(max=-1)
-    theirs = (neighbours + first).where(neighbours >= 0, -1)[:, ranks]
-    lags = peers.leads["lags"][peers.numbers][:, ranks].where(is_series, edges.lags)
-    sources = theirs.where(is_series, edges.sources)
-    return Edges(sources, edges.weights.expand_as(sources), lags, edges.gains.expand_as(sources))

@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
+from data_provider.series import readable
 from exp.training.network import Network
 
 MIXERS = ("HierarchicalGraphMixer", "BilinearGraphMixer")
@@ -22,6 +24,23 @@ def inputs(network: Network) -> list[str]:
     """The mixers' channels, less the places at their start that hold a series' neighbours."""
     schema = network.used_schema
     return [*schema.known, *schema.channels] if network.probabilities else [*schema.channels]
+
+
+def nodes(network: Network) -> list[str]:
+    """The inputs, and then the series if they have neighbours."""
+    peers = network.peers if neighbour_count(network) else None
+    return inputs(network) + (readable(peers.labels).tolist() if peers else [])
+
+
+def learned_edges(network: Network, mixer: Any) -> Edges:
+    """Into the targets. All series share a weight for their first neighbour, and so on."""
+    sources, weights = (each[-len(network.schema.targets) :].cpu() for each in mixer.graph())
+    if not (network.peers and neighbour_count(network)):
+        return Edges(sources, weights)
+    theirs, own = torch.tensor(network.peers.neighbours), torch.arange(len(inputs(network)))
+    theirs = (theirs + len(own)).where(theirs >= 0, -1)
+    sources = torch.cat([theirs, own.expand(len(theirs), -1)], dim=1)[:, sources[0]]
+    return Edges(sources, weights.expand_as(sources))
 
 
 def neighbour_count(network: Network) -> int:

@@ -33,15 +33,12 @@ def graph_of(predictor: "Predictor") -> Graph:
 
 def _own_graph(predictor: "Predictor") -> Graph:
     """If its edges have not been measured, their weights are averaged over the model's mixers."""
-    from data_provider.series import readable  # these need pandas and torch, and a report does not
-    from exp.forecast.edges import Edges, inputs, mixers, neighbour_count
+    from exp.forecast.edges import learned_edges, mixers, nodes  # a report does without torch
 
-    network, nodes = predictor.network, inputs(predictor.network)
-    if not predictor.edges:
-        return average([_by_name(Edges(*mixer.graph()), nodes) for mixer in mixers(network)])
-    if network.peers and neighbour_count(network):
-        nodes += readable(network.peers.labels).tolist()
-    return _by_name(predictor.edges, nodes)
+    network = predictor.network
+    if predictor.edges:
+        return _by_name(predictor.edges, nodes(network))
+    return average([_by_name(learned_edges(network, m), nodes(network)) for m in mixers(network)])
 
 
 def _by_name(edges: "Edges", nodes: Sequence[str]) -> Graph:
@@ -70,6 +67,10 @@ def average(graphs: Sequence[Graph]) -> Graph:
 
 def each_edge(graph: Graph) -> Iterator[tuple[str, str, Edge]]:
     return ((target, *item) for target, row in graph.items() for item in row.items())
+
+
+def has_gains(graph: Graph) -> bool:
+    return all(edge.gain is not None for *_, edge in each_edge(graph))
 
 
 def earned(graph: Graph) -> Graph:

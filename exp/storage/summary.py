@@ -14,7 +14,7 @@ from exp.config.options import Config, is_pretrained
 from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
-from exp.storage.graph import LEAST_GAIN, Graph, each_edge
+from exp.storage.graph import LEAST_GAIN, Graph, each_edge, earned, has_gains
 from exp.storage.records import RESULTS, Record, figure
 from exp.training import distributed
 from exp.training.network import Network
@@ -112,11 +112,9 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
         log.info(
             f"  graph       {found} of {len(followers)} followers listen most to their true leader"
         )
-    if gains := [edge.gain for *_, edge in each_edge(graph) if edge.gain is not None]:
-        count = sum(gain > LEAST_GAIN for gain in gains)
-        log.info(
-            f"  edges       {count:,} of {len(gains):,} gain over {LEAST_GAIN:.0%} on validation"
-        )
+    if graph and has_gains(graph):
+        count, total = (len([*each_edge(each)]) for each in (earned(graph), graph))
+        log.info(f"  edges       {count:,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
     log.info(f"  files       {RESULTS / record['setting']}")
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from models.graph_patch_tst.mixers import Option
 from models.graph_patch_tst.point import PointNetwork
@@ -28,15 +27,17 @@ class InTSlib(nn.Module):
         # Only this task has unbroken rows.
         has_rows = configs.task_name == "long_term_forecast"
         rows, marks, T = _train_and_validation(configs) if has_rows else (None, None, 0)
-        hours = self._hours(marks)
-        self.cycle = 0 if hours is None else _rows_per_day(hours)
+        hours, window = self._hours(marks), configs.seq_len + configs.pred_len
+        day = _usual_day(hours, window)
+        self.cycle = len(day)
+        self.starts = nn.Buffer(torch.searchsorted(day, torch.arange(24)), persistent=False)
         targets = slice(-1, None) if configs.features == "MS" else slice(None)
         more = {"cycle": self.cycle, "targets": targets, "season": 0, "known_edges": ()}
         self.network = PointNetwork(
             Namespace(**vars(configs) | more), lambda name: PRESET.get(name, option(name))
         )
         if rows is not None:
-            clock = self._clock(hours) if self.cycle and hours is not None else None
+            clock = self._clock(hours, window) if self.cycle and hours is not None else None
             with torch.no_grad():
                 self.network.prepare(rows[:T], rows[T:], clock)
         self.average = deepcopy(self.network).requires_grad_(False)
@@ -74,13 +75,12 @@ class InTSlib(nn.Module):
     def _phase(self, hours: Any) -> Tensor:
         """`[B]`: the first row's place in the day, counted back from the next change of hour."""
         turn = (hours != hours[:, :1]).int().argmax(1, keepdim=True)
-        return (hours.gather(1, turn) * self.cycle // 24 - turn)[:, 0] % self.cycle
+        return (self.starts[hours.gather(1, turn)] - turn)[:, 0] % self.cycle
 
-    def _clock(self, hours: Tensor) -> Tensor:
+    def _clock(self, hours: Tensor, window: int) -> Tensor:
         """For each row, in steps from the first midnight."""
-        ahead = self.cycle // 24 + 1
-        padded = F.pad(hours, (0, ahead), value=int(hours[-1]) + 1)
-        phases = self._phase(padded.unfold(0, ahead + 1, 1))
+        phases = self._phase(hours.unfold(0, window, 1))
+        phases = torch.cat([phases, (phases[-1] + torch.arange(1, window)) % self.cycle])
         return phases + self.cycle * (hours.diff(prepend=hours[:1]) < 0).cumsum(0)
 
 
@@ -97,7 +97,11 @@ def _train_and_validation(configs: Any) -> tuple[Tensor, Tensor, int]:
     return joined("data_x"), joined("data_stamp"), len(train.data_x)
 
 
-def _rows_per_day(hours: Tensor) -> int:
-    """0 unless the rows go through several days, hour by hour."""
-    midnights = (hours.diff() < 0).nonzero()[:, 0]
-    return int(midnights.diff().median()) if len(midnights) > 3 else 0
+def _usual_day(hours: Tensor | None, window: int) -> Tensor:
+    """Each row's hour. Empty if there are few days, or if a window can lie within one hour."""
+    none = torch.zeros(0, dtype=torch.long)
+    if hours is None:
+        return none
+    days = hours.tensor_split((hours.diff() < 0).nonzero()[:, 0] + 1)[1:-1]
+    day = sorted(days, key=len)[len(days) // 2] if len(days) > 2 else none
+    return day if len(day) and day.bincount().max() < window else none

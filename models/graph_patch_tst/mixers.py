@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from layers.BilinearMixer import BilinearGraphMixer
-from layers.ChannelGraph import ChannelGraph
 from layers.GraphMixer import HierarchicalGraphMixer
 from layers.Zeroed import zeroed
 from models.closed_form.candidates import shortlist
@@ -36,20 +35,21 @@ def mixers(
     }
     layers = [kind(n_channel, configs.d_model, *edges, **more) for _ in range(count)]
     for mixer in layers:
-        mixer.A, mixer.candidates = layers[0].A, layers[0].candidates
+        mixer.A = layers[0].A
         zeroed(mixer.out_proj)
     return nn.ModuleList(layers)
 
 
 def choose_candidates(
-    graph: ChannelGraph, rows: Tensor, known: Sequence[tuple[int, int, float]] = ()
+    layers: Any, rows: Tensor, known: Sequence[tuple[int, int, float]] = ()
 ) -> Tensor | None:
-    """If the graph has a short list, fill it. Gives the sources `[C, M]` among `rows` `[T, C]`."""
-    if graph.candidates is None:
+    """If the mixers' graph has a short list, fill it. Gives `[C, M]` sources in `rows` `[T, C]`."""
+    if (graph := layers[0]).candidates is None:
         return None
     C, outside = rows.shape[1], graph.n_channel - rows.shape[1]
     inside = [(i - outside, j - outside, w) for i, j, w in known if min(i, j) >= outside]
     found = shortlist(rows, graph.candidates.shape[1] - outside, inside)
     lists = torch.cat([torch.arange(outside).expand(C, -1), found + outside], dim=1)
-    graph.candidates[-C:] = lists[-graph.n_target :]
+    for mixer in layers:
+        mixer.candidates[-C:] = lists[-graph.n_target :]
     return found

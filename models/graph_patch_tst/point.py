@@ -212,7 +212,7 @@ class PointNetwork(nn.Module):
         self, graph: ChannelGraph, rows: Tensor, residual: Tensor, T: int, ridge: Tensor
     ) -> None:
         L, H = self.seq_len, self.pred_len
-        sources = choose_candidates(graph, residual[:T], self.known_edges)
+        sources = choose_candidates(self.across_channels, residual[:T], self.known_edges)
         strength, leaders = lagged_correlation(residual[:T], L, sources)
         if not self.starts_flat:  # an edge that is never drawn never learns
             strength.clamp_(min=partial_correlation(residual[:T], L, H, sources))
@@ -227,7 +227,7 @@ class PointNetwork(nn.Module):
         """From windows `[B, C, L]`, laid end to end."""
         mean, std = window_statistics(x)
         rows = ((x - mean) / std).mT.flatten(0, 1).cpu()  # [B·L, C]
-        sources = choose_candidates(graph, rows, self.known_edges)
+        sources = choose_candidates(self.across_channels, rows, self.known_edges)
         if not self.starts_flat:
             logits = start_logits(lagged_correlation(rows, self.seq_len, sources)[0])
             graph.start_from(logits, self.known_edges)

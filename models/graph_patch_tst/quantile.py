@@ -229,7 +229,8 @@ class QuantileNetwork(nn.Module):
         if C > 1 and x.shape[1] > lag:
             rows = (x[:, lag:] - x[:, :-lag] if lag > 1 else x - x[:, :1])[:, -4 * self.heard :]
             rows = (rows / self.usual_change).clamp(-100, 100).flatten(0, 1).cpu()
-            sources, most = choose_candidates(graph, rows, known), min(self.heard, x.shape[1]) // 2
+            sources = choose_candidates(self.across_channels, rows, known)
+            most = min(self.heard, x.shape[1]) // 2
             strength, leaders = lagged_correlation(rows, max(most, 1), sources)
             logits[-C:, -strength.shape[1] :] = start_logits(strength)[-graph.n_target :]
             if self.lead_path:

@@ -19,12 +19,13 @@ L, H, TRAIN, ROWS = 24, 8, 1100, 1500
 def inside(monkeypatch):
     """The model, its forecast of the last windows, and their targets. Rows have a daily pattern."""
 
-    def build(minutes=60, **options):
+    def build(minutes=60, open_hours=24, **options):
         flags = {"task_name": "long_term_forecast", "features": "M", "embed": "timeF", "freq": "h"}
         flags |= {"enc_in": 2, "seq_len": L, "pred_len": H, "d_model": 8, "d_ff": 8, "n_heads": 1}
         flags |= {"e_layers": 1, "patch_len": 8, "dropout": 0.0, "use_norm": 0, "batch_size": 32}
         configs = Namespace(**TSLIB_FLAGS | flags | {"learning_rate": 1e-3} | options)
         steps, random = np.arange(ROWS) + 5, np.random.RandomState(0)
+        steps += steps // open_hours * (24 - open_hours)
         stamps = np.datetime64("2024-03-01T00:00") + steps * np.timedelta64(minutes, "m")
         marks = time_marks(stamps, ROWS, configs.embed, configs.freq)
         rows = random.randn(1440, 2)[steps * minutes % 1440] + 0.1 * random.randn(ROWS, 2)
@@ -54,11 +55,17 @@ def test_it_starts_with_the_cycle_that_the_hour_marks_show(inside, minutes, opti
 
 
 @pytest.mark.parametrize(
-    ("minutes", "options"), [(1440, {}), (60, {"freq": "d"}), (60, {"task_name": "other"})]
+    ("minutes", "options"), [(1440, {}), (1, {}), (60, {"freq": "d"}), (60, {"task_name": "other"})]
 )
 def test_without_hours_or_rows_it_has_no_cycle(inside, minutes, options):
     model, forecast, target = inside(minutes, **options)
     assert not model.cycle and forecast().shape == target.shape
+
+
+def test_a_day_may_have_only_some_hours(inside):
+    model, forecast, target = inside(open_hours=8)
+    model.eval()
+    assert model.cycle == 8 and (forecast() - target).square().mean() < 0.02
 
 
 def test_it_is_tested_and_stored_with_the_average_of_its_weights(inside):

@@ -60,6 +60,8 @@ def test_series_find_their_leaders_and_never_hear_their_later_rows(forecaster, f
     assert model.metrics_["sql"] < 0.9 * alone.metrics_["sql"]
     edges = {*model.graph_.query("gain > 0.02").set_index(["target", "source", "lag"]).index}
     assert {(f"follower{i}", f"leader{i}", 5) for i in range(4)} <= edges
+    gains = model.graph_.groupby("target").gain.max()
+    assert gains.filter(like="follower").min() > 3 * gains.filter(like="leader").max()
 
     def follower(rows):
         return model.predict(rows).query("shop == 'follower0'").sales.to_numpy()

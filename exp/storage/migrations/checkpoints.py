@@ -19,7 +19,7 @@ from data_provider.reader.file_format import (
 from data_provider.reader.markers import KNOWN
 from data_provider.schema import Schema
 from exp.forecast.calibration import probabilities
-from models.graph_patch_tst.mixers import WIDE
+from models.graph_patch_tst.mixers import CANDIDATES, WIDE
 
 Stored = dict[str, Any]
 FAR = 20  # standard deviations from the mean, where format 2 took a code for missing
@@ -60,8 +60,6 @@ def _from_2(stored: Stored) -> Stored:
     form = FileFormat(None, None, time, columns, _markers(stored), grid, verbatim)
     channels = tuple(data["columns"])
     n_past = (len(channels) - 1) * (config["features"] == "MS")
-    if config["model"] == "GraphPatchTST" and len(channels) > WIDE:  # it had logits for all pairs
-        config = config | {"candidates": len(channels)}
     # With no range on record, nothing is floored at zero.
     ranges = torch.tensor([-np.inf, np.inf]).double()[:, None, None].expand(2, 1, len(channels))
     return (
@@ -73,6 +71,7 @@ def _from_2(stored: Stored) -> Stored:
             "schema": asdict(Schema(channels[n_past:], channels[:n_past], calendar=calendar)),
             "series": {"labels": "", "rows": torch.tensor([data["rows"]]), "ranges": ranges},
             "intervals": stored["intervals"] and _signed(stored["intervals"]),
+            "state_dict": _short_listed(stored["state_dict"], config),
             "blend": None,
             "held_out": None,
             "neighbours": None,
@@ -81,6 +80,21 @@ def _from_2(stored: Stored) -> Stored:
             "environment": {"code": None, "peak_memory": None} | stored["environment"],
         }
     )
+
+
+def _short_listed(weights: Stored, config: Stored) -> Stored:
+    """It had a logit for every pair of channels, however many. Evaluation keeps its edges."""
+    names = [name for name in weights if re.fullmatch(r"across_channels\.\d+\.A", name)]
+    if not names or config["model"] != "GraphPatchTST" or config.get("model_dir"):
+        return weights
+    logits, k = weights[names[0]].clone().fill_diagonal_(-np.inf), config["neighbors"]
+    if len(logits) <= max(WIDE, k + 1):
+        return weights
+    used = logits.topk(k).indices
+    logits = (logits - 1).scatter(1, used, logits.gather(1, used))  # so that no tie is broken anew
+    logits, sources = logits.topk(max(CANDIDATES, k))
+    lists = {name.replace(".A", ".candidates"): sources for name in names}
+    return weights | dict.fromkeys(names, logits) | lists
 
 
 def _signed(intervals: Stored) -> Stored:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exp.forecast.drawing import Canvas, name_rows, short
-from exp.storage.graph import Graph, average, each_edge
+from exp.storage.graph import Graph, average, each_edge, has_gains
 from exp.studies.report.comparison import Row
 
 NAMED_CHANNELS = 32  # more would be too small to read
@@ -23,7 +23,7 @@ def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
         columns = list(dict.fromkeys(names))
     place = {name: i for i, name in enumerate(columns)}
     edges = [(place[s], place[t], e.gain or e.weight) for t, s, e in each_edge(graph)]
-    name = "gain" if all(edge.gain for *_, edge in each_edge(graph)) else "weight"
+    name = "gain" if has_gains(graph) else "weight"
     sources, targets, weights = map(np.array, zip(*sorted(edges, key=lambda e: e[2]), strict=True))
     count, is_named = len(columns), len(columns) <= NAMED_CHANNELS
     side = float(np.clip(0.2 * count, 1.8, 4.6))

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from exp.forecast.drawing import Styles, report_look, styles
-from exp.storage.graph import LEAST_GAIN, Graph, earned
+from exp.storage.graph import LEAST_GAIN, Graph, earned, has_gains
 from exp.studies.report import plots
 from exp.studies.report.comparison import Cell, Comparison
 from exp.studies.report.graph_plot import graph_plot, mean_graph
@@ -81,7 +81,8 @@ def _pictures(cell: Cell, columns: Sequence[str], looks: Styles) -> Iterator[Pic
     yield from (Picture(caption, Markup(svg)) for caption, svg in drawn.items() if svg)
     for row in cell.rows:
         if graph := earned(learned := mean_graph(row)):
-            caption = f"The edges of {row.label} that earn their place, over its seeds"
+            which = "that earn their place" if has_gains(graph) else "by weight alone"
+            caption = f"The edges of {row.label} {which}, over its seeds"
             yield Picture(caption, Markup(graph_plot(graph, columns)), graph)
         elif learned:
             caption = f"No edge of {row.label} earns its place: none gains over {LEAST_GAIN:.0%}"

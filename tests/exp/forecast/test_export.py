@@ -10,6 +10,7 @@ from data_provider.time_marks import time_marks
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnxscript")
+SHORT_LIST = ("--candidates", 1, "--neighbors", 1)
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,10 @@ pytest.importorskip("onnxscript")
             ("--cycle", 24, "--init", "fitted", "--target", "flow", "--features", "M"),
             ["values", "clock"],
         ),
-        (("--mixer", "attention", "--cycle", 0, "--features", "MS"), ["values"]),
+        (
+            (*SHORT_LIST, "--mixer", "attention", "--cycle", 0, "--features", "MS"),
+            ["values"],
+        ),
         (("--model", "iTransformer"), ["values", "marks"]),
         (("--model", "DLinear"), ["values"]),
     ],

@@ -64,6 +64,16 @@ def test_the_copy_is_the_same_model(cli, train, folder):
     assert theirs.record["config"]["model_dir"] and (theirs.folder / "graph.csv").is_file()
 
 
+def test_the_copy_names_a_panels_neighbours(cli, folder, following):
+    cli("plugin", folder)
+    following.to_csv("shops.csv", index=False)
+    flags = "--data_path shops.csv --pred_len 4 --train_epochs 1 --epoch_fraction 0.01 --no_refit"
+    run = cli(
+        *flags.split(), "--skip_test", "--no_plots", "--loss", "Quantile", "--model_dir", folder
+    )
+    assert "follower0,leader0," in (run.folder / "graph.csv").read_text()
+
+
 def test_it_updates_its_own_files(cli, folder, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr("exp.storage.plugin.sources", lambda *_: {"layers/Cycle.py": "old = 1\n"})
