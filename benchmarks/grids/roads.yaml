@@ -5,8 +5,9 @@ itr: 3
 models:
   - GraphPatchTST
   - GraphPatchTST --mixer none
+  - GraphPatchTST --mixer none --train_epochs 10 --patience 10
+  - GraphPatchTST --train_epochs 10 --patience 10
   - GraphPatchTST --mixer attention
-  - GraphPatchTST --leads 0
   - GraphPatchTST --graph_start flat
   - GraphPatchTST --graph_lr 1e-9
   - GraphPatchTST --use_norm 1

@@ -2,7 +2,7 @@
 
 from data_provider.errors import InputError
 
-MAX_COLUMNS = 20_000  # the graph has a logit for each pair of channels
+MAX_COLUMNS = 25_000
 MAX_ROWS = 50_000_000
 MAX_CELLS = 500_000_000  # 4 GB, at double precision
 MAX_BYTES = 4 * 10**9

@@ -18,6 +18,7 @@ from models.closed_form.correlations import delays
 
 SAMPLED_SERIES, LEAST_WINDOWS, MOST_WINDOWS = 2048, 128, 1024  # windows times targets; windows
 PER_SERIES, MOST_OF_SERIES = 32, 8192  # windows, where series have neighbours: of each; of all
+OVERLAP = 4  # windows that score one row. More would tell little that is new.
 LAG_ROWS = 8192  # the last train rows
 
 
@@ -45,6 +46,7 @@ def _gains(network: Network, data: Dataset, sources: Tensor) -> Tensor:
     most = min(max(SAMPLED_SERIES // T, LEAST_WINDOWS), MOST_WINDOWS)
     most = max(most, min(PER_SERIES * S, MOST_OF_SERIES))
     origins = Origins.of(data, "val", network.config.least_history, network.config.pred_len)
+    most = min(most, max(OVERLAP * len(origins) // network.config.pred_len, OVERLAP**2))
     windows = network.windows(data, origins := origins.sample(most))
 
     def errors(batch: Batch) -> Tensor:

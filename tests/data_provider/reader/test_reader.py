@@ -494,7 +494,7 @@ def test_date_format_settles_day_or_month_first():
             "date,a\n2024-01-01,1\n2024-01-01,2\n2024-01-02,1\n",
             "line 3: .* --repeats.* --id_column",
         ),
-        (",".join(f"c{i}" for i in range(20_001)), "the limit is 20,000"),
+        (",".join(f"c{i}" for i in range(25_001)), "the limit is 25,000"),
     ],
     ids=lambda value: repr(value[:30]),
 )
