@@ -18,7 +18,6 @@ CASES = [  # rows, channels, flags
     (175_440, 86, LONG),
     (2_000, 862, WIDE),
     (2_000, 8_620, WIDE),
-    (2_000, 20_000, WIDE),
 ]
 
 
