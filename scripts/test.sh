@@ -7,6 +7,8 @@ unset PYTHONDONTWRITEBYTECODE  # the libraries are compiled as they are first im
 bash scripts/setup.sh baselines
 .venv/bin/python -m ruff check .
 .venv/bin/python -m ruff format --check .
-.venv/bin/python -m mypy
+.venv/bin/python -m mypy &
+types=$!
 # One process per core, each with one thread. -n 0 runs the tests in this process.
 OMP_NUM_THREADS=1 .venv/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal "$@"
+wait "$types"

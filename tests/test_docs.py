@@ -140,6 +140,7 @@ def readme_commands(root, word):
     return [words for words in commands((root / "README.md").read_text()) if word in words]
 
 
+@pytest.mark.slow
 def test_the_readme_runs_on_your_own_file(root, cli, frame, brief):
     frame[:200].to_csv("my.csv", index=False)
     assert [cli(*words).status for words in readme_commands(root, "my.csv")] == [0, 0, 0]

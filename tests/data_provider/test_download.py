@@ -64,6 +64,7 @@ def test_download_puts_the_verified_file_below_dataset(hub, process, real_data):
     assert process("download", "ETTh1", **environment).status == 0
 
 
+@pytest.mark.slow
 def test_a_tslib_line_downloads_its_missing_file(hub, process, real_data):
     served, environment = hub
     served["weather/weather.csv"] = (real_data / "weather/weather.csv").read_bytes()

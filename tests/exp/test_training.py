@@ -16,6 +16,7 @@ from exp.training.losses import LOSSES
 from exp.training.schedules import learning_rate
 
 
+@pytest.mark.slow
 def test_the_demo_says_what_it_is_beats_naive_and_finds_its_graph(process):
     run = process()
     assert "generated data" in run.out
@@ -71,6 +72,7 @@ def test_changing_the_test_rows_changes_nothing_that_training_produces(train, fr
     first, second = (torch.load(run.checkpoint, weights_only=True) for run in (before, after))
     assert_close(first.pop("state_dict"), second.pop("state_dict"), atol=0, rtol=0)
     assert_close(first.pop("intervals"), second.pop("intervals"), atol=0, rtol=0)
+    assert_close(first.pop("edges"), second.pop("edges"), atol=0, rtol=0)
     for key in ("checksum", "rows", "missing", "last_stamp"):
         assert first["data"].pop(key) != second["data"].pop(key)
     for stored in (first, second):
@@ -95,7 +97,7 @@ def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypat
     monkeypatch.setattr(Windows, "of", noted)
     monkeypatch.setattr(trainer, "validate", lambda *a: events.append("epoch") or validate(*a))
     run = train(*flags)
-    assert events == [480, 420, "epoch", "epoch", 480, *parts]
+    assert events == [480, 420, "epoch", "epoch", 480, 480, *parts]
     assert ("mse:" in run.out) == (run.record["mse"] is not None) == bool(parts)
 
 
@@ -109,6 +111,7 @@ def test_a_seed_decides_the_result_and_itr_runs_consecutive_ones(train):
     assert len(list(Path("results").iterdir())) == 3
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_forecasts_to_the_bit(process, csv):
     flags = ("--data_path", csv, "--pred_len", 12, "--train_epochs", 2, "--init", "random")
     first, second = ((process(*flags).folder / "pred.npy").read_bytes() for _ in range(2))

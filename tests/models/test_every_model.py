@@ -22,7 +22,7 @@ def build(name, L, H, C):
 
 
 def call(model, x, marks, clock):
-    return model(x, marks, None, None, **{"clock": clock} if hasattr(model, "cycle") else {})
+    return model(x, marks, None, None, **{"clock": clock} if hasattr(model, "phase") else {})
 
 
 @pytest.mark.parametrize(("L", "H", "C"), [(30, 7, 4), (1, 1, 1), (5, 40, 2), (97, 3, 9)])

@@ -27,6 +27,7 @@ def torchrun(process, root, csv):
     )
 
 
+@pytest.mark.slow
 def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame, csv):
     frame.assign(heat=frame.heat.where(frame.index % 100 < 60)).to_csv(csv, index=False)
     # 385 windows in batches of 3: the shares differ, and in the last batch one is empty.

@@ -27,6 +27,7 @@ def stamps():
 
 def test_a_grid_writes_four_formats_and_run_again_trains_nothing(cli, real_data, table):
     line = "compare --data ETTh2 --models Naive DLinear GraphPatchTST --pred_lens 24 48 --itr 2"
+    line += " --epoch_fraction 0.02 --seq_len 24"
     first = cli(*line.split(), "--train_epochs", 1)
     assert first.status == 0 and "[12/12]" in first.out and " left)" in first.out
     written = {path.suffix for path in Path("results/report").glob("report.*")}

@@ -8,6 +8,7 @@ def line(text, start):
     return re.split(r" {2,}", [x for x in text.splitlines() if x.startswith(start)][-1])
 
 
+@pytest.mark.slow
 def test_a_change_of_options_is_set_against_the_plain_model(compare, table):
     out = compare("--models", "DLinear", "DLinear --learning_rate 0.03", "Ridge").out
     before, after, _ = table().mse

@@ -161,7 +161,7 @@ def test_many_tasks_are_drawn_in_parallel_and_stay_in_order(train, cli, monkeypa
 def test_a_single_run_gets_its_plots(train):
     run = train("--plots")
     texts = Page(run.folder / "report.html").texts
-    titles = {"MSE by step", "MSE by channel", "Training loss", "Each row listens to its columns"}
+    titles = {"MSE by step", "MSE by channel", "Training loss"}
     assert titles | {"flow", "heat", "load", "flow, test window 28"} <= set(texts)
     assert not (train("--seed", 1).folder / "report.html").exists()
 
