@@ -7,8 +7,10 @@ import argparse
 import os
 import runpy
 import statistics
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
+from operator import truediv
 
 import torch
 from torch import Tensor, nn
@@ -61,6 +63,19 @@ def products(B: int, C: int, N: int, D: int) -> int:
     return 4 * B * C * N * D * (D + min(5, C - 1) * N) + 4 * D**3
 
 
+def time_bias(shapes: Sequence[Sequence[int]], max_lag: int, device: str, rounds: int) -> None:
+    print_header("B, C, N, D", "training", "inference")
+    ratios = []
+    for B, C, N, D in shapes:
+        layers = [HierarchicalGraphMixer(C, D, max_lag=lag).to(device) for lag in (max_lag, None)]
+        z = torch.randn(B, C, N, D, device=device)
+        calls = ([partial(step, each, z) for each in layers] for step in (train_step, infer))
+        ratios.append([truediv(*median_seconds(pair, rounds)) for pair in calls])
+        print_row(f"{B}, {C}, {N}, {D}", *(f"{ratio - 1:+.0%}" for ratio in ratios[-1]))
+    means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    print_row("geometric mean", *(f"{ratio - 1:+.0%}" for ratio in means))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -72,7 +87,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--shape", type=int, nargs=4, action="append", metavar=tuple("BCND"))
     parser.add_argument("--other", action="store_true", help="shapes that it was not tuned on")
+    parser.add_argument("--max_lag", type=int, help="time the bias by lag against our plain layer")
     args = parser.parse_args()
+    if args.max_lag is not None:
+        time_bias(args.shape or SHAPES, args.max_lag, args.device, args.rounds)
+        return
     if not args.reference:
         parser.error("name the reference layer's file with --reference")
     reference_class = runpy.run_path(args.reference)["HierarchicalGraphMixer"]

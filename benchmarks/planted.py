@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.measure import RUN, print_header, print_row, run
 
 ROWS, LOOKBACK = 6_000, 96
-MIXERS = ("attention", "bilinear")
+ALONE = "GraphPatchTST --mixer none"
 
 
 class Case(NamedTuple):
@@ -35,7 +35,12 @@ CASES = (
 )
 
 
-def write_planted(path: Path, case: Case, rows: int = ROWS) -> dict[str, str]:
+class Leader(NamedTuple):
+    name: str
+    lag: int
+
+
+def write_planted(path: Path, case: Case, rows: int = ROWS) -> dict[str, Leader]:
     """Write the file, with its columns shuffled, and give each follower's leader."""
     random, pairs = np.random.default_rng(case.channels), case.channels // 2
     leaders = random.standard_normal((LOOKBACK + rows, pairs))
@@ -44,37 +49,36 @@ def write_planted(path: Path, case: Case, rows: int = ROWS) -> dict[str, str]:
     days = np.arange(len(leaders))[:, None] / 24 + random.random(pairs)
     leaders += case.daily * np.sin(2 * np.pi * days)
     columns: dict[str, np.ndarray] = {}
-    for i, lag in enumerate(random.integers(case.horizon, LOOKBACK + 1, pairs)):
+    lags = random.integers(case.horizon, LOOKBACK + 1, pairs).tolist()
+    for i, lag in enumerate(lags):
         gain = random.choice([-1, 1]) * 10 ** random.uniform(-1, 1)
         follower = leaders[LOOKBACK - lag : -lag, i] + case.noise * random.standard_normal(rows)
         columns |= {f"leader{i}": leaders[LOOKBACK:, i], f"follower{i}": gain * follower}
     frame = pd.DataFrame(columns, pd.date_range("2024-01-01", periods=rows, freq="h", name="date"))
     frame[random.permutation(list(columns))].round(4).to_csv(path)
-    return {f"follower{i}": f"leader{i}" for i in range(pairs)}
+    return {f"follower{i}": Leader(f"leader{i}", lag) for i, lag in enumerate(lags)}
 
 
-def share_found(graph: Path, leaders: dict[str, str]) -> float:
-    """The share of followers whose strongest edge in a run's `graph.csv` is from their leader."""
-    strongest = pd.read_csv(graph).sort_values("weight").groupby("target").source.last()
-    return float(np.mean([strongest[follower] == leader for follower, leader in leaders.items()]))
+def share_found(graph: Path, leaders: dict[str, Leader]) -> float:
+    """Of the followers: their heaviest edge is from their leader, with its lag within one step."""
+    heaviest = pd.read_csv(graph).sort_values("weight").groupby("target").last()
+    edges = heaviest.loc[list(leaders)]
+    names, lags = map(list, zip(*leaders.values(), strict=True))
+    return float(((edges.source == names) & ((edges.lag - lags).abs() <= 1)).mean())
 
 
 def main(extra: list[str]) -> None:
-    effects = (f"{mixer}: {what}" for mixer in MIXERS for what in ("MSE", "found"))
-    print_header(*Case._fields, "MSE, no mixer", *effects)
+    print_header(*Case._fields, "MSE, no mixer", "with the mixer", "found")
     for case in CASES:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             leaders = write_planted(folder / "planted.csv", case)
             grid = ["--data", "planted.csv", "--pred_lens", case.horizon, "--jobs", 2, "--models"]
-            grid += [f"GraphPatchTST --mixer {m} --des {m}" for m in (*reversed(MIXERS), "none")]
-            run([*RUN, "compare", *grid, *extra], folder)
-            *errors, alone = pd.read_csv(folder / "results/report/report.csv").mse
-            cells = []
-            for mixer, error in zip(MIXERS, reversed(errors), strict=True):
-                (graph,) = folder.glob(f"results/*_{mixer}_*/graph.csv")
-                cells += [f"{error / alone - 1:+.0%}", f"{share_found(graph, leaders):.0%}"]
-        print_row(*case, f"{alone:.3f}", *cells)
+            run([*RUN, "compare", *grid, "GraphPatchTST", ALONE, *extra], folder)
+            mixed, alone = pd.read_csv(folder / "results/report/report.csv").mse
+            (graph,) = folder.glob("results/*/graph.csv")
+            found = share_found(graph, leaders)
+        print_row(*case, f"{alone:.3f}", f"{mixed / alone - 1:+.0%}", f"{found:.0%}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from layers.BilinearAttention import BilinearAttention
-from layers.ChannelGraph import ChannelGraph
+from layers.ChannelGraph import ChannelGraph, EdgePatches
 
 
 class BilinearGraphMixer(ChannelGraph):
@@ -35,7 +35,9 @@ class BilinearGraphMixer(ChannelGraph):
         self.attention.map.h_bias.requires_grad_(False)  # softmax ignores it
         self._end_with_norm()
 
-    def _mix(self, z: Tensor) -> Tensor:
+    def _mix(self, z: Tensor, edge_patches: EdgePatches | None) -> Tensor:
+        if edge_patches:
+            raise ValueError("expected no edge_patches, which only the attention mixer takes")
         (B, C, N, _), (sources, weights) = z.shape, self.edges()
         part, pooling = self.attention.map, self.attention.pooling
 

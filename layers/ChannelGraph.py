@@ -1,12 +1,15 @@
 """Which channels a channel listens to: a differentiable top-k of learned edge logits."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+# From the edges' sources and their columns in the logits, each `[T, K]`, to `[B, T, K, N, D]`
+EdgePatches = Callable[[Tensor, Tensor], Tensor]
 
 
 class ChannelGraph(nn.Module):
@@ -111,13 +114,14 @@ class ChannelGraph(nn.Module):
             logits = logits.index_put((targets, sources), given + (floor - least)[targets])
         self.A.copy_(logits).div_(self.logit_scale)
 
-    def forward(self, z: Tensor) -> Tensor:
+    def forward(self, z: Tensor, edge_patches: EdgePatches | None = None) -> Tensor:
+        """`edge_patches` gives what is added to the sources' patches, for each edge on its own."""
         if z.ndim != 4 or z.shape[1] != self.n_channel or z.shape[3] != self.dim:
             raise ValueError(
                 f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
                 f"got {list(z.shape)}"
             )
-        return self._mix(z) if self.k else self.norm(self._targets(z)).to(z.dtype)
+        return self._mix(z, edge_patches) if self.k else self.norm(self._targets(z)).to(z.dtype)
 
     def extra_repr(self) -> str:
         return f"n_channel={self.n_channel}, dim={self.dim}, k={self.k}"
@@ -141,7 +145,7 @@ class ChannelGraph(nn.Module):
     def _targets(self, z: Tensor) -> Tensor:
         return z if self.n_target == self.n_channel else z[:, -self.n_target :]
 
-    def _mix(self, z: Tensor) -> Tensor:
+    def _mix(self, z: Tensor, edge_patches: EdgePatches | None) -> Tensor:
         raise NotImplementedError
 
     def _choose(self, *, noisy: bool) -> tuple[Tensor, Tensor]:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from layers.ChannelGraph import ChannelGraph
+from layers.ChannelGraph import ChannelGraph, EdgePatches
 from layers.NeighbourAttention import LN2, Neighbours, is_eager
 
 # On a CPU the batch is worked through in pieces whose largest temporary has about this many
@@ -79,7 +79,7 @@ class HierarchicalGraphMixer(ChannelGraph):
         self.k_proj.bias.requires_grad_(False)  # shifts all scores alike, so softmax ignores it
         self._end_with_norm()
 
-    def _mix(self, z: Tensor) -> Tensor:
+    def _mix(self, z: Tensor, edge_patches: EdgePatches | None) -> Tensor:
         (B, C, N, D), heads = z.shape, self.heads
         # q·(Wk z) = (Wkᵀ q)·z, so the neighbours' patches serve every head as keys as they are.
         key = self.k_proj.weight.view(heads, -1, D).mT * ((D // heads) ** -0.5 / LN2)
@@ -96,20 +96,26 @@ class HierarchicalGraphMixer(ChannelGraph):
         sources, weights = self.edges()
         neighbours = Neighbours(sources, weights, self._bias(sources, N), (B, C), query[0].dtype)
 
-        def mix(z: Tensor) -> Tensor:
+        added = edge_patches(sources, self._columns(sources)) if edge_patches else None
+
+        def mix(z: Tensor, added: Tensor | None) -> Tensor:
             own = self._targets(z)  # [B, T, N, D]
-            message = F.linear(neighbours.attend(F.linear(own, *query), z), *value)
+            message = F.linear(neighbours.attend(F.linear(own, *query), z, added), *value)
             if self.gate:
                 message = message * self.se(own.mean(2, keepdim=True))  # gate: [B, T, 1, 1]
             return self.norm(message.to(z.dtype).add_(own)).to(z.dtype)
 
         if (pieces := self._pieces(z)) <= 1:
-            return mix(z)
+            return mix(z, added)
+        parts = z.chunk(pieces)
+        inputs = zip(
+            parts, [None] * len(parts) if added is None else added.chunk(pieces), strict=True
+        )
         if torch.is_grad_enabled():
-            return torch.cat([mix(piece) for piece in z.chunk(pieces)])
+            return torch.cat([mix(*piece) for piece in inputs])
         mixed = z.new_empty(B, self.n_target, N, D)  # each piece is copied while in the cache
-        for piece, place in zip(z.chunk(pieces), mixed.chunk(pieces), strict=True):
-            place.copy_(mix(piece))
+        for piece, place in zip(inputs, mixed.chunk(pieces), strict=True):
+            place.copy_(mix(*piece))
         return mixed
 
     def _bias(self, sources: Tensor, N: int) -> Tensor | None:

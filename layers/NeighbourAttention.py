@@ -37,13 +37,17 @@ class Neighbours:
         self.weights = (weights + lift).to(self.dtype).view(T, 1, K, 1)
         self.bias = None if bias is None else bias.to(self.dtype)
 
-    def attend(self, queries: Tensor, z: Tensor) -> Tensor:
-        """`[B, T, N, heads·D]`: the weighted mean of what `queries` hear from neighbours in `z`."""
+    def attend(self, queries: Tensor, z: Tensor, added: Tensor | None = None) -> Tensor:
+        """`[B, T, N, heads·D]`: the weighted mean of what `queries` hear from neighbours in `z`.
+
+        `added` is `[B, T, K, N, D]`: what the patches gain along each edge.
+        """
         rows = self.rows[: z.shape[0] * self.weights.numel()]
         dtype, shape = queries.dtype, queries.shape
         queries, z = (tensor.to(self.dtype).flatten(0, 1) for tensor in (queries, z))
         queries = queries.unflatten(2, (-1, z.shape[2])).flatten(1, 2)  # [R, N·heads, D]
-        inputs, device = (queries, z, rows, self.weights, self.bias), z.device.type
+        added = None if added is None else added.to(self.dtype).flatten(2, 3).flatten(0, 1)
+        inputs, device = (queries, z, rows, self.weights, self.bias, added), z.device.type
         is_cast = torch.amp.is_autocast_available(device)
         with torch.autocast(device, enabled=False) if is_cast else nullcontext():
             if torch.is_grad_enabled() and is_eager():
@@ -60,9 +64,14 @@ def is_eager() -> bool:
 
 
 def _attend(
-    queries: Tensor, z: Tensor, rows: Tensor, weights: Tensor, bias: Tensor | None
+    queries: Tensor,
+    z: Tensor,
+    rows: Tensor,
+    weights: Tensor,
+    bias: Tensor | None,
+    added: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
-    patches = _gather(z, rows, weights)
+    patches = _gather(z, rows, weights, added)
     attention = _attention(queries, patches, weights, bias)
     return attention.bmm(patches), attention
 
@@ -79,8 +88,8 @@ class _Attend(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_heard: Tensor) -> tuple[Tensor | None, ...]:
-        queries, z, rows, weights, bias, attention = ctx.saved_tensors
-        patches, d_heard = _gather(z, rows, weights), d_heard.contiguous()
+        queries, z, rows, weights, bias, added, attention = ctx.saved_tensors
+        patches, d_heard = _gather(z, rows, weights, added), d_heard.contiguous()
         if attention is None or torch.is_grad_enabled():  # a second derivative needs its graph
             attention = _attention(queries, patches, weights, bias)
         product = _by_neighbour(d_heard.bmm(patches.mT).mul_(attention), weights)
@@ -94,7 +103,11 @@ class _Attend(torch.autograd.Function):
         del attention, product, d_scores
         d_z = z.new_zeros(z.shape).flatten(1)
         d_z.index_add_(0, rows, d_patches.view(len(rows), d_z.shape[1]))
-        return d_queries, d_z.view(z.shape), None, d_weights.sum_to_size(weights.shape), d_bias
+        d_weights, d_added = (
+            d_weights.sum_to_size(weights.shape),
+            None if added is None else d_patches,
+        )
+        return d_queries, d_z.view(z.shape), None, d_weights, d_bias, d_added
 
 
 def _attention(queries: Tensor, patches: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
@@ -120,10 +133,11 @@ def _is_safe(sums: Tensor) -> bool:
     return low.item() > 1 / SAFE_SUM and high.item() < SAFE_SUM
 
 
-def _gather(z: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+def _gather(z: Tensor, rows: Tensor, weights: Tensor, added: Tensor | None) -> Tensor:
     """`[R, K·N, D]`. A gather along the first axis copies whole rows."""
     (_, N, D), K = z.shape, weights.shape[2]
-    return z.flatten(1).index_select(0, rows).view(rows.shape[0] // K, K * N, D)
+    patches = z.flatten(1).index_select(0, rows).view(rows.shape[0] // K, K * N, D)
+    return patches if added is None else patches.add_(added)
 
 
 def _by_neighbour(scores: Tensor, weights: Tensor) -> Tensor:

@@ -28,8 +28,8 @@ class Options:
     "How the linear path and the cycle start: random, or fitted in closed form."
     mixer: Literal["attention", "bilinear", "none"] = "attention"
     "How a channel hears its neighbours. none leaves the channels independent."
-    neighbors: Annotated[int, "from 1 to 1,000,000"] = 5
-    "Other channels that a channel listens to, at most."
+    neighbors: Annotated[int, "from 0 to 1,000,000", "auto"] = 5
+    "Other channels that a channel listens to, at most. auto: 0 where they do not help."
     candidates: Annotated[int | None, "from 1 to 1,000,000"] = None
     "Channels among which those are chosen. Unset: all, but 48 if there are over 256."
     tau_fw: Annotated[float, "above 0"] = 0.3
@@ -40,6 +40,8 @@ class Options:
     "Learning rate of the edge logits."
     graph_start: str = "data"
     "data: from the train rows. flat: all edges alike. Or a file like graph.csv."
+    lags: Literal[0, 1] = 0
+    "1 gives the point form's attention mixer a bias by lag, and shifts each source by its lag."
     leads: Literal[0, 1] = 0
     "1 forecasts a channel that repeats another from that one, shifted."
 

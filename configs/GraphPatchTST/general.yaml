@@ -12,11 +12,11 @@ revert: 1
 follow_level: 1  # a safeguard, which acts on no train or validation window
 init: fitted
 
-mixer: bilinear
-neighbors: 8
+mixer: attention
+neighbors: auto
 tau_fw: 5
 graph_lr: 0.1
-leads: 1
+lags: 1
 
 loss: TimeFreq
 learning_rate: 5e-3

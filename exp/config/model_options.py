@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from exp.config.declaration import LIMITS, Option, Spec
+from exp.config.declaration import AUTO, LIMITS, Option, Spec
 from models import model_files
 
 KINDS = {"int": int, "float": float, "bool": bool, "str": str}
@@ -41,4 +41,6 @@ def _options(model: str, module: ast.Module) -> Iterator[Option]:
                 kind = next((KINDS[each] for each in names if each in KINDS), type(default))
                 choices = values if "Literal" in names else []
                 limit = next((LIMITS[each] for each in values if each in LIMITS), None)
-                yield Option(name, kind, default, Spec(model, help, choices, limit))
+                yield Option(
+                    name, kind, default, Spec(model, help, choices, limit, auto=AUTO in values)
+                )

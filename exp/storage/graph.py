@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from exp.forecast.predictor import Predictor
 
 LEAST_GAIN = 0.02  # that earns an edge its place. Independent noise stays below it.
+SHUT_OFF = "the neighbours are shut off. --neighbors 8 turns them on"
 
 
 class Edge(NamedTuple):
@@ -67,6 +68,11 @@ def average(graphs: Sequence[Graph]) -> Graph:
 
 def each_edge(graph: Graph) -> Iterator[tuple[str, str, Edge]]:
     return ((target, *item) for target, row in graph.items() for item in row.items())
+
+
+def is_shut_off(config: Mapping[str, Any]) -> bool:
+    """Whether a run has a mixer's graph, and no edge in it."""
+    return config.get("mixer", "none") != "none" and config.get("neighbors") == 0
 
 
 def has_gains(graph: Graph) -> bool:

@@ -14,7 +14,7 @@ from data_provider.origins import Origins
 from exp.evaluation.protocol import Keep, Scores, units
 from exp.forecast.predictor import Predictor
 from exp.storage.checkpoint import Checkpoint
-from exp.storage.graph import Graph, write_graph
+from exp.storage.graph import Graph, is_shut_off, write_graph
 from exp.storage.predictions import prediction_files
 from exp.storage.records import ERRORS, FORMAT_VERSION, GRAPH, RESULTS, TEST_KEYS, Record
 from exp.storage.run_folder import replacing
@@ -58,7 +58,7 @@ def write_results(record: Record, graph: Graph, data: Dataset, test: Test | None
             started = time.perf_counter()
             record |= _tested(test, record["config"], data, scratch)
             record["seconds"] += time.perf_counter() - started
-        if graph:
+        if graph or is_shut_off(record["config"]):
             write_graph(scratch / GRAPH, graph)
     return record
 

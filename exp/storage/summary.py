@@ -14,7 +14,7 @@ from exp.config.options import Config, is_pretrained
 from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
-from exp.storage.graph import LEAST_GAIN, Graph, each_edge, earned, has_gains
+from exp.storage.graph import LEAST_GAIN, SHUT_OFF, Graph, each_edge, earned, has_gains, is_shut_off
 from exp.storage.records import RESULTS, Record, figure
 from exp.training import distributed
 from exp.training.network import Network
@@ -115,6 +115,8 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     if graph and has_gains(graph):
         count, total = (len([*each_edge(each)]) for each in (earned(graph), graph))
         log.info(f"  edges       {count:,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
+    if is_shut_off(config):
+        log.info(f"  edges       none: {SHUT_OFF}")
     log.info(f"  files       {RESULTS / record['setting']}")
 
 

@@ -6,9 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+WIDE, CANDIDATES = 256, 48
 MOST_ROWS, LEVELS = 4096, 256  # the last rows that are looked at; the means that sum them up
 TARGETS_AT_ONCE = 256
 KNOWN = 10.0  # above any correlation
+
+
+def usual_candidates(n_channel: int) -> int | None:
+    """None stands for all channels."""
+    return CANDIDATES if n_channel > WIDE else None
 
 
 def shortlist(rows: Tensor, count: int, known: Sequence[tuple[int, int, float]] = ()) -> Tensor:

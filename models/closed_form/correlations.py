@@ -23,6 +23,31 @@ class Leaders(NamedTuple):
     gain: Tensor  # the slope of its changes on the source's
 
 
+class Lags(NamedTuple):
+    """For each target and each source that it may have, `[C, M]`, at the lag that fits best."""
+
+    source: Tensor
+    lag: Tensor
+    slope: Tensor  # of the target's changes on the source's
+    strength: Tensor  # the absolute correlation
+
+    def leaders(self) -> Leaders:
+        best = self.strength.argmax(1, keepdim=True)
+        return Leaders(*(table.gather(1, best)[:, 0] for table in self[:3]))
+
+
+def edge_strength(rows: Tensor, seq_len: int, pred_len: int, lags: Lags) -> Tensor:
+    """`[C, M]`, in [0, 1]: the larger of the lagged and the partial correlation."""
+    is_short = lags.source.shape[1] < rows.shape[1]
+    partial = partial_correlation(rows, seq_len, pred_len, lags.source if is_short else None)
+    return lags.strength.clamp(min=partial)
+
+
+def past_spans(seq_len: int) -> list[int]:
+    """The lengths of the last stretches whose means sum a window up."""
+    return sorted({1, max(seq_len // 8, 1), max(seq_len // 2, 1), seq_len})
+
+
 def start_logits(strength: Tensor) -> Tensor:
     """Edge logits for strengths in [0, 1]. They are at most about 0."""
     return (strength + 0.001).log_().mul_(SHARPNESS)
@@ -36,13 +61,11 @@ def _blocks(C: int, candidates: Tensor | None) -> Iterator[tuple[Tensor, Tensor,
         yield targets, *lists.unique(return_inverse=True)
 
 
-def lagged_correlation(
-    rows: Tensor, max_lag: int, candidates: Tensor | None = None
-) -> tuple[Tensor, Leaders]:
-    """`[target, source]`, in [0, 1], and each target's best source, of all or of its `candidates`.
+def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = None) -> Lags:
+    """Of a target's changes with a source's, 1 to `max_lag` steps earlier.
 
-    It is the largest absolute correlation of the target's changes with the source's, 1 to
-    `max_lag` steps earlier. Changes, because any two slow series correlate at every lag.
+    Changes, because any two slow series correlate at every lag. Without `candidates`, every other
+    channel is a source.
     """
     changes = rows.diff(dim=0)
     changes = (changes - changes.mean(0)).T  # [C, T]
@@ -58,12 +81,10 @@ def lagged_correlation(
         spectra = targets[:, some] @ sources[among].permute(1, 2, 0)  # [frequencies, some, among]
         spectra = spectra.gather(2, places.expand(len(spectra), -1, -1))
         by_lag = torch.fft.irfft(spectra, width, dim=0)[1 : max_lag + 1]  # [lags, some, own]
-        strength = by_lag.abs().amax(0) * (among[places] != some[:, None])
-        each, best = torch.arange(len(some)), strength.argmax(1)
-        lag = by_lag[:, each, best].abs().argmax(0)
-        parts.append((strength, among[places[each, best]], lag + 1, by_lag[lag, each, best]))
-    strength, source, lag, correlation = map(torch.cat, zip(*parts, strict=True))
-    return strength, Leaders(source, lag, correlation * size / size[source])
+        lag, source = by_lag.abs().max(0).indices, among[places]
+        parts.append((source, lag + 1, by_lag.gather(0, lag[None])[0] * (source != some[:, None])))
+    source, lag, correlation = map(torch.cat, zip(*parts, strict=True))
+    return Lags(source, lag, correlation * size[:, None] / size[source], correlation.abs())
 
 
 def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
@@ -93,13 +114,12 @@ def partial_correlation(
     if count < LEAST_WINDOWS:
         return rows.new_zeros(())
     now = torch.arange(L, L + count, -(-count // MOST_WINDOWS))
-    spans = sorted({1, max(L // 8, 1), max(L // 2, 1), L})
     running = running_sums(rows)
 
     def mean(first: Tensor, length: int) -> Tensor:
         return ((running[first + length] - running[first]) / length).to(rows.dtype).T
 
-    past = torch.stack([mean(now - n, n) for n in spans], -1)  # [C, windows, 4]
+    past = torch.stack([mean(now - n, n) for n in past_spans(L)], -1)  # [C, windows, 4]
     future = torch.stack([mean(now, n) for n in (max(H // 4, 1), H)], -1)
     past, future = (means - means.mean(1, keepdim=True) for means in (past, future))
     basis = torch.linalg.qr(past).Q * past.any(1, keepdim=True)  # a constant foretells nothing

@@ -20,3 +20,8 @@ def phase_means(rows: Tensor, clock: Tensor, length: int, observed: Tensor | Non
 
 def less_pattern(rows: Tensor, clock: Tensor, pattern: Tensor) -> Tensor:
     return rows - pattern[clock % len(pattern)]
+
+
+def less_cycle(rows: Tensor, clock: Tensor, T: int, length: int) -> Tensor:
+    """Without the pattern that the first T rows show."""
+    return less_pattern(rows, clock, phase_means(rows[:T], clock[:T], length))

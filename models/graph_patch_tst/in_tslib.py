@@ -12,11 +12,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from models.closed_form.candidates import usual_candidates
+from models.closed_form.cycle import less_cycle
+from models.closed_form.neighbours import NEIGHBOURS, neighbours_help
 from models.graph_patch_tst.mixers import Option
 from models.graph_patch_tst.point import PointNetwork
 
 # TSlib has no flags for these.
-PRESET = {"init": "fitted", "phase": 1, "revert": 1, "leads": 1, "neighbors": 8, "tau_fw": 5.0}
+PRESET = {"init": "fitted", "phase": 1, "revert": 1, "lags": 1, "tau_fw": 5.0}
 AVERAGED = 0.5  # of an epoch
 
 
@@ -32,12 +35,18 @@ class InTSlib(nn.Module):
         self.cycle = len(day)
         self.starts = nn.Buffer(torch.searchsorted(day, torch.arange(24)), persistent=False)
         targets = slice(-1, None) if configs.features == "MS" else slice(None)
+        clock = self._clock(hours, window) if self.cycle and hours is not None else None
         more = {"cycle": self.cycle, "targets": targets, "season": 0, "known_edges": ()}
+        preset = PRESET | {"candidates": usual_candidates(configs.enc_in), "neighbors": NEIGHBOURS}
+        if rows is not None and rows.shape[1] > 1:
+            rest = rows if clock is None else less_cycle(rows, clock, T, self.cycle)
+            task = configs.seq_len, configs.pred_len, targets, usual_candidates(configs.enc_in)
+            if not neighbours_help(rest, T, *task, use_norm=bool(configs.use_norm)):
+                preset["neighbors"] = 0
         self.network = PointNetwork(
-            Namespace(**vars(configs) | more), lambda name: PRESET.get(name, option(name))
+            Namespace(**vars(configs) | more), lambda name: preset.get(name, option(name))
         )
         if rows is not None:
-            clock = self._clock(hours, window) if self.cycle and hours is not None else None
             with torch.no_grad():
                 self.network.prepare(rows[:T], rows[T:], clock)
         self.average = deepcopy(self.network).requires_grad_(False)

@@ -13,7 +13,7 @@ from layers.Zeroed import zeroed
 from models.closed_form.candidates import shortlist
 
 Option = Callable[[str], Any]  # gives the value of one of the model's own flags
-WIDE, CANDIDATES = 256, 48
+MAX_LAG = 3  # of the bias by lag, in patches
 
 
 def mixers(
@@ -23,12 +23,12 @@ def mixers(
 
     The first channels, which are `outside` the window, are candidates of every target.
     """
-    if n_channel == 1 or option("mixer") == "none":
+    if n_channel == 1 or option("mixer") == "none" or not option("neighbors"):
         return nn.ModuleList(nn.Identity() for _ in range(count))
     is_bilinear = option("mixer") == "bilinear"
     kind: Any = BilinearGraphMixer if is_bilinear else partial(HierarchicalGraphMixer, **attention)
     edges = option("neighbors"), option("tau_fw"), option("tau_bw")
-    most = option("candidates") or (CANDIDATES if n_channel - outside > WIDE else n_channel)
+    most = option("candidates") or n_channel
     more = {
         "logit_scale": option("graph_lr") / configs.learning_rate,
         "n_candidate": outside + max(most, option("neighbors")),

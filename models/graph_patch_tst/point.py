@@ -17,16 +17,17 @@ from layers.LevelRange import LevelRange
 from layers.Normalization import window_statistics
 from layers.Patching import PatchEmbedding
 from layers.Reversion import Reversion
+from layers.ShiftedSources import ShiftedSources
 from layers.TransformerLayer import TransformerLayer
 from layers.Zeroed import zeroed
-from models.closed_form.correlations import lagged_correlation, partial_correlation, start_logits
+from models.closed_form.correlations import Lags, edge_strength, lagged_correlation, start_logits
 from models.closed_form.cycle import less_pattern, phase_means
 from models.closed_form.leads import fit_leads, sample
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
 from models.closed_form.levels import fit_range, fit_reversion
 from models.closed_form.random_walk import chance_margin, is_random_walk, last_value
 from models.closed_form.window_ridge import Pairs, solve_windows
-from models.graph_patch_tst.mixers import Option, choose_candidates, mixers
+from models.graph_patch_tst.mixers import MAX_LAG, Option, choose_candidates, mixers
 
 
 class PointNetwork(nn.Module):
@@ -59,7 +60,12 @@ class PointNetwork(nn.Module):
         self.levels = LevelRange(C) if option("follow_level") else None
 
         # Built last, so that under one seed the rest starts the same with and without them.
-        self.across_channels = mixers(C, configs.e_layers, configs, option)
+        has_lags = option("lags") and option("mixer") == "attention"
+        attention = {"max_lag": min(N - 1, MAX_LAG)} if has_lags else {}
+        self.across_channels = mixers(C, configs.e_layers, configs, option, **attention)
+        self.shifted = (
+            ShiftedSources(self.graph.A.shape, N, L, D) if self.graph and has_lags else None
+        )
         self.lead_path = LeadPath(C) if self.graph and option("leads") else None
         self.starts_flat = self.graph and option("graph_start") == "flat"
 
@@ -97,27 +103,32 @@ class PointNetwork(nn.Module):
 
     def _normalised(self, x: Tensor, steps: Tensor | None) -> Tensor:
         if not self.use_norm:
-            return self._around_cycle(x, steps)[0]
+            return self._around_cycle(x, steps, x.new_ones(1, 1, 1))[0]
         level, std = window_statistics(x)
-        y, offset = self._around_cycle((x - level) / std, steps)
+        y, offset = self._around_cycle((x - level) / std, steps, std)
         level = level if offset is None else level - std * offset
         y = level.addcmul(y, std)
         return self.reversion(y, level.detach()) if self.reversion else y
 
-    def _around_cycle(self, x: Tensor, steps: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def _around_cycle(
+        self, x: Tensor, steps: Tensor | None, unit: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
         """Also the part of the window's mean that is the cycle's, and so no part of its level."""
         if not self.cycle or steps is None:
-            return self._network(x, None), None
+            return self._network(x, None, unit), None
         past, future = self.cycle(steps).split([self.seq_len, self.pred_len], dim=-1)
         offset = past.mean(-1, keepdim=True) if self.use_norm and self.starts_fitted else None
         x = x - (past if offset is None else past - offset)
-        return self._network(x, self.phase(steps[:, 0]) if self.phase else None) + future, offset
+        place = self.phase(steps[:, 0]) if self.phase else None
+        return self._network(x, place, unit) + future, offset
 
-    def _network(self, x: Tensor, place: Tensor | None) -> Tensor:
+    def _network(self, x: Tensor, place: Tensor | None, unit: Tensor) -> Tensor:
         z = self.embed(x) if place is None else self.embed(x) + place  # [B, C, N, D]
+        linear = self.linear_path(x)  # [B, C, H]
+        shifted = [self.shifted(x, linear, unit)] if self.shifted else []
         for attend, mix in zip(self.along_time, self.across_channels, strict=True):
-            z = mix(attend(z))
-        return self.head(self.dropout(z.flatten(2))) + self.linear_path(x)  # [B, C, H]
+            z = mix(attend(z), *shifted)
+        return self.head(self.dropout(z.flatten(2))) + linear
 
     def _steps(self, clock: Tensor | None) -> Tensor | None:
         """`[B, L + H]`"""
@@ -213,21 +224,28 @@ class PointNetwork(nn.Module):
     ) -> None:
         L, H = self.seq_len, self.pred_len
         sources = choose_candidates(self.across_channels, residual[:T], self.known_edges)
-        strength, leaders = lagged_correlation(residual[:T], L, sources)
+        lags = self._start_lags(residual[:T], sources)
         if not self.starts_flat:  # an edge that is never drawn never learns
-            strength.clamp_(min=partial_correlation(residual[:T], L, H, sources))
+            strength = edge_strength(residual[:T], L, H, lags)
             graph.start_from(start_logits(strength), self.known_edges)
         if self.lead_path:
             alone = partial(ridge_forecast, weight=ridge, use_norm=self.use_norm)
             spans = slice(T), slice(T - L, None)
             samples = [sample(rows[span], residual[span], L, H, alone) for span in spans]
-            fit_leads(self.lead_path, leaders, samples)
+            fit_leads(self.lead_path, lags.leaders(), samples)
 
     def _start_graph_from_windows(self, graph: ChannelGraph, x: Tensor) -> None:
         """From windows `[B, C, L]`, laid end to end."""
         mean, std = window_statistics(x)
         rows = ((x - mean) / std).mT.flatten(0, 1).cpu()  # [B·L, C]
         sources = choose_candidates(self.across_channels, rows, self.known_edges)
+        lags = self._start_lags(rows, sources)
         if not self.starts_flat:
-            logits = start_logits(lagged_correlation(rows, self.seq_len, sources)[0])
-            graph.start_from(logits, self.known_edges)
+            graph.start_from(start_logits(lags.strength), self.known_edges)
+
+    def _start_lags(self, rows: Tensor, sources: Tensor | None) -> Lags:
+        lags = lagged_correlation(rows, self.seq_len, sources)
+        if self.shifted:
+            found = {"lag": lags.lag, "slope": lags.slope, "trust": lags.strength}
+            self.shifted.load_state_dict(found, strict=False)
+        return lags

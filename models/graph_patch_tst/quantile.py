@@ -21,12 +21,11 @@ from layers.Zeroed import zeroed
 from models.closed_form.correlations import lagged_correlation, start_logits
 from models.closed_form.leads import fit_leads
 from models.graph_patch_tst.floor import Floor, lumps
-from models.graph_patch_tst.mixers import Option, choose_candidates, mixers
+from models.graph_patch_tst.mixers import MAX_LAG, Option, choose_candidates, mixers
 from models.graph_patch_tst.sources import Sources
 from models.graph_patch_tst.views import View, Views, by_time, patched, squashed
 
 PAST_PATCHES = 12  # The rules look further back.
-MAX_LAG = 3  # in patches
 LINEAR_RATE = 0.3  # at which the linear paths learn, beside the rest
 SERIES_RATE, UNNAMED = 3.0, 0.15  # the same for a series' embedding; the share that goes without
 CALM = 10  # times as much as another, a window counts in the loss at most
@@ -231,7 +230,8 @@ class QuantileNetwork(nn.Module):
             rows = (rows / self.usual_change).clamp(-100, 100).flatten(0, 1).cpu()
             sources = choose_candidates(self.across_channels, rows, known)
             most = min(self.heard, x.shape[1]) // 2
-            strength, leaders = lagged_correlation(rows, max(most, 1), sources)
+            lags = lagged_correlation(rows, max(most, 1), sources)
+            strength, leaders = lags.strength, lags.leaders()
             logits[-C:, -strength.shape[1] :] = start_logits(strength)[-graph.n_target :]
             if self.lead_path:
                 ratio = (self.usual_change / self.usual_change[leaders.source]).cpu()

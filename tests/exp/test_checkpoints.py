@@ -9,8 +9,6 @@ import torch
 from data_provider.download import checksum
 from exp.config import presets
 from exp.storage.checkpoint import FORMAT_VERSION
-from exp.storage.migrations.checkpoints import migrated
-from tests.models.building import built
 
 STORED = Path(__file__).parent / "stored"
 
@@ -176,18 +174,6 @@ def test_stored_intervals_stay_as_they_were_and_format_1_has_none(cli, csv):
     cli("predict", "--checkpoint", STORED / "format2.pth", *flags)
     expected = np.loadtxt(STORED / "format2_intervals.txt")
     np.testing.assert_allclose(pd.read_csv("forecast.csv", index_col=0), expected, rtol=1e-4)
-
-
-def test_a_wide_model_of_format_2_forecasts_the_same_with_short_lists():
-    options = {"enc_in": 300, "cycle": 0, "seq_len": 8, "pred_len": 2, "d_model": 4, "e_layers": 2}
-    old, new = (built(options | more).eval() for more in ({"candidates": 300}, {}))
-    for weights in old.parameters():
-        torch.nn.init.normal_(weights)
-    stored = torch.load(STORED / "format2.pth") | {"state_dict": old.state_dict()}
-    stored["config"] |= {"neighbors": 8}
-    new.load_state_dict(migrated(stored)["state_dict"])
-    x = torch.randn(2, 8, 300)
-    assert new.graph.A.shape == (300, 48) and torch.equal(new(x), old(x))
 
 
 def test_format_1_called_business_days_a_day(cli, frame):

@@ -28,7 +28,11 @@ def planted(cli):
 
 @pytest.mark.parametrize(
     ("mixer", "form"),
-    [("bilinear", ()), ("attention", ("--loss", "Quantile", "--epoch_fraction", 0.05))],
+    [
+        ("attention", ()),
+        ("bilinear", ("--leads", 1)),
+        ("attention", ("--loss", "Quantile", "--epoch_fraction", 0.05)),
+    ],
 )
 @pytest.mark.slow
 def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, form):
@@ -43,6 +47,7 @@ def test_by_default_planted_leaders_are_found_and_cut_the_error(planted, mixer, 
 @pytest.mark.slow
 def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mixer):
     flags = ("--mixer", mixer, "--graph_start", "flat", "--neighbors", 3, "--train_epochs", 3)
+    flags += ("--leads", int(mixer == "bilinear"))
     assert planted(*flags)[1] == 1
     stuck, _ = planted(*flags, "--graph_lr", 1e-9)
     assert stuck.record["mse"] > 1.2 * planted(*flags)[0].record["mse"]
@@ -51,14 +56,14 @@ def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mi
 @pytest.mark.parametrize("mixer", MIXERS)
 @pytest.mark.slow
 def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
-    flags = "--leads 0 --graph_start flat --seq_len 48 --train_epochs 6 --no_plots"
+    flags = "--lags 0 --graph_start flat --seq_len 48 --train_epochs 6 --no_plots"
     graph = pd.read_csv(cli(*flags.split(), "--mixer", mixer).folder / "graph.csv")
     weights = graph.set_index(["target", "source"]).weight
     assert np.mean([weights[f"follower_{i}", f"leader_{i}"] for i in "1234"]) > 2 / 7
 
 
 def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
-    run = cli("--train_epochs", 1, "--epoch_fraction", 0.2)
+    run = cli("--train_epochs", 1, "--batch_size", 16)
     best = pd.read_csv(run.folder / "graph.csv").query("gain > 0.02").sort_values("target")
     planted = [[f"follower_{i}", f"leader_{i}", lag] for i, (lag, _) in enumerate(FOLLOWERS, 1)]
     assert best[["target", "source", "lag"]].to_numpy().tolist() == planted
@@ -72,7 +77,7 @@ def test_noise_earns_no_edge_and_the_report_says_so(cli, loss):
     noise = pd.DataFrame(np.random.RandomState(0).randn(2000, 6), columns=[*"abcdef"])
     noise.to_csv("noise.csv", index=False)
     flags = "--data_path noise.csv --seq_len 48 --pred_len 12 --train_epochs 1 --no_refit --loss"
-    run = cli(*flags.split(), loss, "--epoch_fraction", 0.3)
+    run = cli(*flags.split(), loss, "--epoch_fraction", 0.3, "--neighbors", 5)
     assert pd.read_csv(run.folder / "graph.csv").gain.abs().max() < 0.02
     assert "No edge of GraphPatchTST" in (run.folder / "report.html").read_text(encoding="utf-8")
 
@@ -85,14 +90,36 @@ def test_leaders_and_known_edges_are_found_on_a_short_list(cli, loss):
     flags += " --train_epochs 1 --epoch_fraction 0.01 --candidates 6 --neighbors 2 --skip_test"
     run = cli(*flags.split(), "--graph_start", "known.csv", "--loss", loss)
     assert run.weights["across_channels.0.A"].shape == (12, 6)
-    assert share_found(run.folder / "graph.csv", leaders | {"leader0": "leader1"}) == 1
+    assert share_found(run.folder / "graph.csv", leaders) == 1
+    assert "leader0,leader1,0.9" in (run.folder / "graph.csv").read_text()
+
+
+def test_neighbours_that_do_not_help_are_shut_off_and_not_paid_for(train):
+    run, alone, forced = train("--plots"), train("--mixer", "none"), train("--neighbors", 2)
+    assert "--neighbors 0" in run.out and "shut off" in (run.folder / "report.html").read_text()
+    assert pd.read_csv(run.folder / "graph.csv").empty
+    assert run.weights.keys() == alone.weights.keys() and run.record["mse"] == alone.record["mse"]
+    assert len(pd.read_csv(forced.folder / "graph.csv")) == 6
+
+
+def test_wide_data_stores_the_length_of_its_short_lists(cli):
+    pd.DataFrame(np.random.RandomState(0).randn(120, 260)).add_prefix("c").to_csv(
+        "w.csv", index=False
+    )
+    flags = "--data custom --data_path w.csv --seq_len 8 --pred_len 2 --neighbors 2 --no_plots"
+    run = cli(*flags.split(), "--train_epochs", 1, "--epoch_fraction", 0.05, "--skip_test")
+    assert run.record["config"]["candidates"] == run.weights["across_channels.0.A"].shape[1] == 48
 
 
 def test_unrelated_channels_get_no_leader(train, frame, csv):
     frame[["flow", "heat", "load"]] = np.random.RandomState(1).randn(len(frame), 3).cumsum(0)
     frame.to_csv(csv, index=False)
     for start in ("fitted", "random"):
-        assert not train("--init", start).weights["lead_path.trust"].any()
+        assert (
+            not train("--init", start, "--leads", 1, "--neighbors", 2)
+            .weights["lead_path.trust"]
+            .any()
+        )
 
 
 def start_from(train, text, *flags):
@@ -101,7 +128,7 @@ def start_from(train, text, *flags):
 
 
 def test_a_runs_graph_starts_another_run_at_that_graph(train):
-    first = pd.read_csv(train("--graph_start", "flat").folder / "graph.csv")
+    first = pd.read_csv(train("--graph_start", "flat", "--neighbors", 2).folder / "graph.csv")
     second = pd.read_csv(start_from(train, first.to_csv(index=False)).folder / "graph.csv")
     assert first.weight.std() > 1e-3
     pd.testing.assert_frame_equal(first.iloc[:, :3], second.iloc[:, :3], atol=1e-4)

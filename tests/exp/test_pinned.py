@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+EARLIER = "--neighbors 8 --leads 1 --lags 0"  # the preset of 0.4.0
+
 
 @pytest.mark.parametrize(
     ("flags", "digest", "val_mse", "mse"),
     [
-        ("", "b5964e7d82", 0.131344, 0.137562),
-        ("--init fitted --mixer attention --use_norm 1", "b5f6db3f7a", 0.0631831, 0.0741206),
+        (f"--mixer bilinear {EARLIER}", "b5964e7d82", 0.131344, 0.137562),
+        (f"--init fitted --use_norm 1 {EARLIER}", "b5f6db3f7a", 0.0631831, 0.0741206),
         ("--model Ridge --features MS --target heat", "75b2050838", 0.0834745, 0.0810507),
         ("--model DLinear --inverse", "7bc16ebe7c", 0.993405, 6621.58),
         ("--model iTransformer", "f5bd97d20b", 0.874342, 0.895671),

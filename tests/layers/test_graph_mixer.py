@@ -36,13 +36,14 @@ def output_and_gradients(layer, z, seed):
     return {"output": output, "input": z.grad, **gradients}
 
 
-def plain(layer, z):
+def plain(layer, z, added=0):
     """Evaluation, as docs/layer.md first states it: every neighbour is projected."""
     (_, C, N, _), T, heads = z.shape, layer.n_target, layer.heads
     is_self = torch.eye(C, dtype=torch.bool)[-T:]
     scores, sources = (layer.A * layer.logit_scale).masked_fill(is_self, -torch.inf).topk(layer.k)
     own = z[:, -T:]
-    q, k, v = layer.q_proj(own), layer.k_proj(z)[:, sources], layer.v_proj(z)[:, sources]
+    theirs = z[:, sources] + added
+    q, k, v = layer.q_proj(own), layer.k_proj(theirs), layer.v_proj(theirs)
     q, k, v = (each.unflatten(-1, (heads, -1)) for each in (q, k, v))
     logits = torch.einsum("bcnhd,bckmhd->bckhnm", q, k) / q.shape[-1] ** 0.5
     if (most := layer.max_lag) is not None:
@@ -72,6 +73,18 @@ def test_heads_lags_and_targets_give_their_formula_and_its_gradients(
     assert_close(ours, expected)
     inputs, slope = [z, *(p for p in layer.parameters() if p.requires_grad)], torch.randn_like(ours)
     assert_close(*(torch.autograd.grad(each, inputs, slope) for each in (ours, expected)))
+
+
+@pytest.mark.parametrize("piece", [1 << 20, 64])
+def test_edge_patches_are_added_to_the_sources_and_get_their_gradient(monkeypatch, piece):
+    monkeypatch.setattr(GraphMixer, "PIECE_ELEMENTS", piece)
+    layer = randomised(HierarchicalGraphMixer(5, 4, 2, max_lag=1)).double().eval()
+    z, added = (torch.randn(7, 5, *k, 3, 4).double().requires_grad_() for k in ((), (2,)))
+    ours, expected = layer(z, lambda sources, columns: added), plain(layer, z, added)
+    assert_close(ours, expected)
+    assert_close(*(torch.autograd.grad(each, [z, added], z) for each in (ours, expected)))
+    with torch.no_grad():
+        assert_close(layer(z, lambda sources, columns: added), expected)
 
 
 def test_a_bias_by_lag_starts_out_hearing_the_patch_of_the_same_time():

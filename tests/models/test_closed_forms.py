@@ -12,6 +12,7 @@ from models.closed_form.correlations import lagged_correlation, partial_correlat
 from models.closed_form.cycle import phase_means
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
 from models.closed_form.levels import fit_reversion
+from models.closed_form.neighbours import neighbours_help
 
 
 def autoregression(rows, channels, persistence):
@@ -28,13 +29,13 @@ def test_lagged_correlation_is_the_largest_of_the_changes(rows, channels, max_la
     x = x / x.norm(dim=0)
     by_lag = [x[lag:].T @ x[:-lag] for lag in range(1, max_lag + 1)]
     expected = torch.stack(by_lag).abs().amax(0).fill_diagonal_(0)
-    assert_close(lagged_correlation(series, max_lag)[0], expected)
+    assert_close(lagged_correlation(series, max_lag).strength, expected)
 
 
 def test_a_leader_is_found_with_its_lag_and_gain():
     series = torch.randn(2000, 40).cumsum(0)
     series[:, 35] = -3 * series[:, 2].roll(17)
-    source, lag, gain = (part[35].item() for part in lagged_correlation(series[20:], 24)[1])
+    source, lag, gain = (part[35].item() for part in lagged_correlation(series[20:], 24).leaders())
     assert (source, lag, gain) == (2, 17, pytest.approx(-3, rel=0.02))
 
 
@@ -55,7 +56,7 @@ def test_partial_correlation_is_that_of_the_regressions():
 
 def test_a_constant_channel_foretells_nothing():
     series = torch.cat([torch.randn(50, 1), torch.ones(50, 1)], dim=1)
-    assert lagged_correlation(series, 5)[0][:, 1].tolist() == [0, 0]
+    assert lagged_correlation(series, 5).strength[:, 1].tolist() == [0, 0]
     assert partial_correlation(series, 5, 3)[:, 1].tolist() == [0, 0]
 
 
@@ -147,10 +148,22 @@ def test_among_a_thousand_channels_each_leader_is_on_its_followers_short_list():
     rows = torch.cat([leaders[100:], 0.5 * torch.randn(1200, 500) - followers], dim=1)
     candidates = shortlist(rows, 8)
     assert (candidates != torch.arange(1000)[:, None]).all()
-    source, lag, _ = lagged_correlation(rows, 96, candidates)[1]
+    source, lag, _ = lagged_correlation(rows, 96, candidates).leaders()
     assert source[500:].tolist() == [*range(500)] and lag[500:].tolist() == lags.tolist()
     few = rows[:, :20]
     assert_close(
         partial_correlation(few, 24, 12, candidates := shortlist(few, 6)),
         partial_correlation(few, 24, 12).gather(1, candidates),
     )
+
+
+@pytest.mark.parametrize(("use_norm", "n_candidate"), [(False, None), (True, None), (True, 10)])
+def test_one_follower_among_many_keeps_the_neighbours_if_it_is_a_target(use_norm, n_candidate):
+    rows = autoregression(3000, 60, 0.9).float()
+
+    def helps(targets):
+        return neighbours_help(rows, 2400, 48, 12, targets, n_candidate, use_norm=use_norm)
+
+    assert not helps(slice(None))
+    rows[:, 7] = 0.3 * torch.randn(3000) - 2 * rows[:, 40].roll(19)
+    assert helps(slice(None)) and not helps(slice(8, None))

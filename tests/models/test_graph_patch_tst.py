@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from layers.ShiftedSources import ShiftedSources
 from tests.models.building import built
 
 
@@ -35,7 +36,7 @@ def test_without_the_mixer_everything_else_starts_the_same():
         torch.manual_seed(0)
         options = {"enc_in": 4, "e_layers": 2, "mixer": mixer, "cycle": 6, "use_norm": 1}
         states[mixer] = built(options).state_dict()
-    rest = {k: v for k, v in states["attention"].items() if not k.startswith(("across", "lead_"))}
+    rest = {k: v for k, v in states["attention"].items() if not k.startswith(("across", "shifted"))}
     assert_close(rest, states["none"], atol=0, rtol=0)
 
 
@@ -60,3 +61,19 @@ def test_the_cycle_takes_its_phase_from_the_clock():
 def test_a_wrong_shape_says_what_was_expected():
     with pytest.raises(ValueError, match=r"\[B, L=30, C=4\], got \[2, 29, 4\]"):
         call(build(), torch.zeros(2, 29, 4))
+
+
+@pytest.mark.parametrize(("H", "lag"), [(4, 5), (4, 11), (15, 7)])
+def test_a_shifted_leader_says_what_its_followers_plain_forecast_misses(H, lag):
+    L, leader = 12, torch.randn(3, 60)
+    rows = torch.stack([leader[:, 20:], 5 - 2 * leader[:, 20 - lag : -lag]], dim=1)
+    unit, plain = torch.rand(3, 2, 1) + 0.5, torch.randn(3, 2, H)
+    shifted = ShiftedSources(torch.Size([2, 2]), 3, L, 4)
+    tables = {"lag": lag, "slope": -2.0, "trust": 1.0}
+    state = {name: torch.full((2, 2), value) for name, value in tables.items()}
+    shifted.load_state_dict(state | {"embed.weight": torch.eye(4)})
+    sources = torch.tensor([[1], [0]])
+    said = shifted(rows[..., :L] / unit, plain, unit)(sources, sources)[:, 1].flatten(1)
+    past, told = L - min(H, L), min(H, lag)
+    missed = (rows[..., L : L + H] / unit - plain)[:, 1, :told]
+    assert_close(said[:, : past + told], torch.cat([torch.zeros(3, past), missed], dim=1))

@@ -19,7 +19,6 @@ from data_provider.reader.file_format import (
 from data_provider.reader.markers import KNOWN
 from data_provider.schema import Schema
 from exp.forecast.calibration import probabilities
-from models.graph_patch_tst.mixers import CANDIDATES, WIDE
 
 Stored = dict[str, Any]
 FAR = 20  # standard deviations from the mean, where format 2 took a code for missing
@@ -71,7 +70,6 @@ def _from_2(stored: Stored) -> Stored:
             "schema": asdict(Schema(channels[n_past:], channels[:n_past], calendar=calendar)),
             "series": {"labels": "", "rows": torch.tensor([data["rows"]]), "ranges": ranges},
             "intervals": stored["intervals"] and _signed(stored["intervals"]),
-            "state_dict": _short_listed(stored["state_dict"], config),
             "blend": None,
             "held_out": None,
             "neighbours": None,
@@ -80,21 +78,6 @@ def _from_2(stored: Stored) -> Stored:
             "environment": {"code": None, "peak_memory": None} | stored["environment"],
         }
     )
-
-
-def _short_listed(weights: Stored, config: Stored) -> Stored:
-    """It had a logit for every pair of channels, however many. Evaluation keeps its edges."""
-    names = [name for name in weights if re.fullmatch(r"across_channels\.\d+\.A", name)]
-    if not names or config["model"] != "GraphPatchTST" or config.get("model_dir"):
-        return weights
-    logits, k = weights[names[0]].clone().fill_diagonal_(-np.inf), config["neighbors"]
-    if len(logits) <= max(WIDE, k + 1):
-        return weights
-    used = logits.topk(k).indices
-    logits = (logits - 1).scatter(1, used, logits.gather(1, used))  # so that no tie is broken anew
-    logits, sources = logits.topk(max(CANDIDATES, k))
-    lists = {name.replace(".A", ".candidates"): sources for name in names}
-    return weights | dict.fromkeys(names, logits) | lists
 
 
 def _signed(intervals: Stored) -> Stored:

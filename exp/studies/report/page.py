@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from exp.forecast.drawing import Styles, report_look, styles
-from exp.storage.graph import LEAST_GAIN, Graph, earned, has_gains
+from exp.storage.graph import LEAST_GAIN, SHUT_OFF, Graph, earned, has_gains, is_shut_off
 from exp.studies.report import plots
 from exp.studies.report.comparison import Cell, Comparison
 from exp.studies.report.graph_plot import graph_plot, mean_graph
@@ -87,3 +87,5 @@ def _pictures(cell: Cell, columns: Sequence[str], looks: Styles) -> Iterator[Pic
         elif learned:
             caption = f"No edge of {row.label} earns its place: none gains over {LEAST_GAIN:.0%}"
             yield Picture(f"{caption} on validation.", Markup())
+        elif is_shut_off(row.runs[0].record["config"]):
+            yield Picture(f"No edge of {row.label} earns its place: {SHUT_OFF}.", Markup())

@@ -11,6 +11,7 @@ from exp.config.options import FLAT, FROM_DATA, Config
 from exp.config.season import check_season
 from exp.training.auto.effort import with_effort
 from exp.training.auto.lookback import choose_patch_len
+from exp.training.auto.neighbours import with_neighbours
 from exp.training.auto.shape import with_shape
 
 
@@ -30,7 +31,7 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
         config = replace(config, patch_len=choose_patch_len(config.pred_len, season))
     if config.auto & {"cycle", "use_norm"} and data.is_plain:
         config = with_shape(config, data)
-    return replace(config, auto=frozenset())
+    return replace(with_neighbours(config, data), auto=frozenset())
 
 
 def _with_known_edges(config: Config, schema: Schema) -> Config:

@@ -8,7 +8,7 @@ from torch import Tensor
 from data_provider.dataset import Dataset
 from exp.config.options import Config
 from exp.training.auto.cycle import find_cycle
-from models.closed_form.cycle import less_pattern, phase_means
+from models.closed_form.cycle import less_cycle
 from models.closed_form.least_squares import solve_ridge
 from models.closed_form.levels import drift_share
 
@@ -32,7 +32,7 @@ def with_shape(config: Config, data: Dataset) -> Config:
         if "cycle" in config.auto and data.calendar:
             length = find_cycle(rows[:T], steps[:T], data.calendar.cycles(), config.pred_len)
         if length:
-            rest = less_pattern(rows, steps, phase_means(rows[:T], steps[:T], length))
+            rest = less_cycle(rows, steps, T, length)
             # A table from few repeats is noisy, and the window alone may tell the cycle better.
             error = ridge_error(rest) if "cycle" in config.auto else None
             if error is not None and _beats(alone := ridge_error(rows), error):

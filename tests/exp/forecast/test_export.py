@@ -17,7 +17,18 @@ SHORT_LIST = ("--candidates", 1, "--neighbors", 1)
     ("flags", "inputs"),
     [
         (
-            ("--cycle", 24, "--init", "fitted", "--target", "flow", "--features", "M"),
+            (
+                "--cycle",
+                24,
+                "--init",
+                "fitted",
+                "--target",
+                "flow",
+                "--features",
+                "M",
+                "--neighbors",
+                2,
+            ),
             ["values", "clock"],
         ),
         (

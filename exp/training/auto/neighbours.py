@@ -1,0 +1,38 @@
+"""How many other channels a channel listens to, and among how many it chooses."""
+
+from dataclasses import replace
+
+import torch
+
+from data_provider.dataset import Dataset
+from exp.config.options import Config
+from models.closed_form.candidates import usual_candidates
+from models.closed_form.cycle import less_cycle
+from models.closed_form.neighbours import NEIGHBOURS, neighbours_help
+
+PATCHES = 20  # that a patch can afford to attend to. A short window has few for each neighbour.
+
+
+def with_neighbours(config: Config, data: Dataset) -> Config:
+    options, C = config.to_dict(), len(data.panel.schema.channels)
+    has_graph = options.get("mixer", "none") != "none" and C > 1
+    others = dict(config.others)
+    if has_graph and (candidates := options["candidates"] or usual_candidates(C)):
+        others["candidates"] = candidates
+    if "neighbors" in config.auto:
+        count = PATCHES * min(config.patch_len, config.seq_len) // config.seq_len
+        # The user's own edges stay, and the trial needs one long series.
+        is_tried = data.is_plain and not (config.known_edges or config.gives_quantiles)
+        is_idle = has_graph and is_tried and not _help(config, data, others.get("candidates"))
+        others["neighbors"] = 0 if is_idle else max(count, NEIGHBOURS)
+    return replace(config, others=others)
+
+
+def _help(config: Config, data: Dataset, n_candidate: int | None) -> bool:
+    T, known = data.borders.train, slice(data.borders.val)
+    rows = torch.from_numpy(data.scaled(known))
+    if config.cycle and (clock := data.clock()) is not None:
+        rows = less_cycle(rows, torch.from_numpy(clock[known]), T, config.cycle)
+    return neighbours_help(
+        rows, T, *config.lengths, data.targets, n_candidate, use_norm=bool(config.use_norm)
+    )

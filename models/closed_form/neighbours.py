@@ -1,0 +1,80 @@
+"""Whether other channels foretell what a channel's own past misses, before a network is built.
+
+Two regressions forecast the means of the horizon's quarters. One has means of the channel's own
+past. The other adds those of its neighbours, and its strongest neighbour shifted by the lag.
+"""
+
+import torch
+from torch import Tensor
+
+from models.closed_form.candidates import shortlist
+from models.closed_form.correlations import (
+    TARGETS_AT_ONCE,
+    edge_strength,
+    lagged_correlation,
+    past_spans,
+)
+from models.closed_form.moments import running_sums
+
+NEIGHBOURS = 8
+SAMPLED_WINDOWS, PARTS = 1024, 4  # of train and of validation; of the horizon
+# Of the validation error: that of all targets together, or that of any one.
+LEAST_GAIN, LEAST_OWN_GAIN = 0.02, 0.25
+
+
+def neighbours_help(
+    rows: Tensor,
+    T: int,
+    L: int,
+    H: int,
+    targets: slice,
+    n_candidate: int | None,
+    *,
+    use_norm: bool,
+) -> bool:
+    """`rows` `[rows, C]` lack their cycle. The first T are for training, and the rest validate."""
+    C, width = rows.shape[1], max(n_candidate or rows.shape[1], NEIGHBOURS)
+    candidates = shortlist(rows[:T], width) if width < C - 1 else None
+    lags = lagged_correlation(rows[:T], L, candidates)
+    strength = edge_strength(rows[:T], L, H, lags).where(
+        lags.source != torch.arange(C)[:, None], -1
+    )
+    best = strength.topk(min(NEIGHBOURS, C - 1)).indices
+    sources, lag = lags.source.gather(1, best), lags.lag.gather(1, best[:, :1])
+
+    running, spans = running_sums(rows).T.contiguous(), torch.tensor(past_spans(L))
+    ends = torch.linspace(0, H, PARTS + 1).long().unique()
+    train, validation = (
+        torch.linspace(first, last - H, SAMPLED_WINDOWS).long().unique()
+        for first, last in ((L, T), (T, len(rows)))
+    )
+    now, n = torch.cat([train, validation])[:, None], len(train)
+
+    def means(channels: Tensor, first: Tensor, last: Tensor) -> Tensor:
+        """`[channels, windows, parts]`, between steps counted from each window's end."""
+        row = channels[:, None, None]
+        level = (running[row, now] - running[row, now - L]) / L * use_norm
+        sums = running[row, now + last] - running[row, now + first]
+        return (sums / (last - first) - level).where(last > first, 0).float()
+
+    past, errors = means(torch.arange(C), -spans, torch.tensor(0)), []
+    for some in torch.arange(C)[targets].split(TARGETS_AT_ONCE):
+        known = (ends - lag[some, None]).clamp(max=0)
+        led = means(sources[some, 0], known[..., :-1], known[..., 1:])
+        theirs = torch.cat([past[sources[some]].transpose(1, 2).flatten(2), led], dim=2)
+        own = torch.cat([past[some], torch.ones_like(led[..., :1])], dim=2)
+        alone = _missed(own, means(some, ends[:-1], ends[1:]), n, penalty=1e-4)
+        theirs = _missed(own, theirs, n, penalty=1e-4)
+        theirs /= theirs[:, :n].std(1, correction=0, keepdim=True).clamp(min=1e-3)
+        joined = _missed(theirs, alone, n, penalty=1.0)
+        errors.append(torch.stack([alone, joined])[:, :, n:].square().sum((2, 3)))
+    alone, joined = torch.cat(errors, dim=1)
+    helps_all = joined.sum() < (1 - LEAST_GAIN) * alone.sum()
+    return bool(helps_all or (joined < (1 - LEAST_OWN_GAIN) * alone).any())
+
+
+def _missed(x: Tensor, y: Tensor, n: int, penalty: float) -> Tensor:
+    """What is left of `y` after a ridge regression on `x`, fitted to the first `n` windows."""
+    learned = x[:, :n].double()
+    gram = learned.mT @ learned + penalty * n * torch.eye(x.shape[2])
+    return y - x @ torch.linalg.solve(gram, learned.mT @ y[:, :n].double()).float()
