@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +37,7 @@ def _run_seeds(config: Config, given: Mapping[str, Any]) -> None:
     from exp import runner
     from exp.storage import summary
     from exp.storage.checkpoint import Checkpoint
+    from exp.studies.seeds import seeded, train_seeds
     from exp.training import distributed
     from exp.training.data import read_panel
     from exp.training.device import choose_device
@@ -51,23 +51,23 @@ def _run_seeds(config: Config, given: Mapping[str, Any]) -> None:
         summary.tell_data(config, first.data)
         summary.tell_choices(config, first.chosen)
         records: list[dict[str, Any]] = []
-        for seeded in config.each_seed():
-            exp, named = copy(first), () if records else given
-            exp.config = seeded
-            if not config.is_training:
-                saved = Checkpoint.load(runner.stored_checkpoint(seeded, panel.checksum))
-                exp, predictor = runner.stored_experiment(saved, seeded, {})
+        if not config.is_training:
+            for seed in config.each_seed():
+                saved = Checkpoint.load(runner.stored_checkpoint(seed, panel.checksum))
+                exp, predictor = runner.stored_experiment(saved, seed, {})
+                named = () if records else given
                 records.append(runner.retest(exp, predictor, saved, named, _write_page))
-            elif distributed.is_leader():
-                records.append(runner.train(exp, named, _write_page))
-            else:
+        elif distributed.is_leader():
+            records = train_seeds(first, given, _write_page)
+        else:
+            for exp in (seeded(first, seed) for seed in config.each_seed()):
                 exp.finish(exp.train())
         if len(records) > 1:
             summary.tell_seeds(records)
         if config.is_training and distributed.is_leader():
             if panel.path and not published_name(panel.checksum):
                 folder = checkpoint_folder(config.checkpoints, records[-1]["setting"])
-                needs_future = bool(config.known) and "known" in exp.network.takes
+                needs_future = bool(config.known) and "known" in first.network.takes
                 _print_next_step(folder, panel.path, needs_future=needs_future)
             runner.remove_resume_files(config, panel.checksum)
 

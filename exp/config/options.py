@@ -326,8 +326,8 @@ class DeviceOptions:
     )
     jobs: int | None = DEVICE(
         None,
-        "Processes for Auto's members, and for the series of ETS, Theta, ARIMA and Croston. "
-        "Unset: as --threads.",
+        "Processes for Auto's members, for the series of ETS, Theta, ARIMA and Croston, and for a "
+        "network's --itr seeds on a CPU. Unset: one per core, where that is faster.",
         THREADS,
     )
     scheduler: str | None = DEVICE(None, "The address of a Dask cluster, to run those there.")

@@ -292,3 +292,13 @@ def test_the_time_and_frequency_loss_and_its_gradient_are_its_formulas(horizon):
     loss = LOSSES["TimeFreq"](forecast, target)
     assert_close(loss, expected)
     assert_close(torch.autograd.grad(loss, forecast), torch.autograd.grad(expected, forecast))
+
+
+def test_seeds_side_by_side_give_and_print_what_they_do_in_turn(train):
+    def errors(run):
+        return [line for line in run.out.splitlines() if "MSE" in line]
+
+    beside = train("--itr", 3, "--jobs", 2, "--threads", 1)
+    assert len([*Path("results").glob("*/metrics.json")]) == 3 and "Not used" not in beside.out
+    assert not [*Path("checkpoints").glob("*/resume*")]
+    assert errors(beside) == errors(train("--itr", 3, "--threads", 1))
