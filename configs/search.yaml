@@ -7,5 +7,5 @@ d_ff: [32, 64, 128, 256, 512]
 e_layers: 1..3
 patch_len: [8, 16, 24, 48]
 use_norm: [0, 1]
-neighbors: [1, 3, 5, 8]
+neighbors: [0, 1, 3, 5, 8]
 moving_avg: [13, 25, 49]

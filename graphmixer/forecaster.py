@@ -259,6 +259,7 @@ class Forecaster:
         kept = {n: v for n, v in stored.items() if OPTIONS[n].spec.hashed and n not in FROM_FILES}
         kept |= {"target": None} if kept["features"] == "M" else {}
         chosen = {*saved.chosen} if saved.options({"model_dir": model_dir}).is_slow else set()
+        chosen |= {"neighbors"} & {*saved.chosen}  # new data gets a new trial
         if saved.blend and not stored["member_flags"]:  # its members find their own
             chosen |= {"cycle"}
         kept = {name: value for name, value in kept.items() if name not in chosen}

@@ -9,16 +9,22 @@ from torch.nn import functional as F
 
 from layers.ChannelGraph import EdgePatches
 
+LOUDNESS = 3.0  # of a perfect leader, beside the patches of unit size that it is added to
+
 
 class ShiftedSources(nn.Module):
-    """Each possible edge has a lag, a slope and a learned trust, in the shape of the logits."""
+    """Each possible edge has a lag, a slope and a correlation, in the shape of the logits.
+
+    None is learned. An unrelated source would learn to pass on the target's own past, and its edge
+    would then seem to gain.
+    """
 
     def __init__(self, shape: torch.Size, n_patch: int, seq_len: int, dim: int) -> None:
         super().__init__()
         self.n_patch, self.patch_len = n_patch, -(-seq_len // n_patch)
         self.lag = nn.Buffer(torch.ones(shape, dtype=torch.long))
         self.slope = nn.Buffer(torch.zeros(shape))
-        self.trust = nn.Parameter(torch.zeros(shape))
+        self.strength = nn.Buffer(torch.zeros(shape))
         self.embed = nn.Linear(self.patch_len, dim, bias=False)
 
     def forward(self, x: Tensor, y: Tensor, unit: Tensor) -> EdgePatches:
@@ -34,9 +40,11 @@ class ShiftedSources(nn.Module):
         own = line[:, :, None, steps.clamp(min=0)]
 
         def patches(sources: Tensor, columns: Tensor) -> Tensor:
-            lag, slope, trust = (t.gather(1, columns) for t in (self.lag, self.slope, self.trust))
+            lag, slope, r = (t.gather(1, columns) for t in (self.lag, self.slope, self.strength))
+            targets = torch.arange(len(lag), device=x.device)[:, None]
+            trust = LOUDNESS * r.square() * (sources != targets)  # a muted edge is from the target
             # Where the window shows both, their levels are matched.
-            ours = sums[..., -1:] - _at(sums, torch.arange(len(lag), device=x.device)[:, None], lag)
+            ours = sums[..., -1:] - _at(sums, targets, lag)
             offset = (ours - slope * _at(sums, sources, L - lag)) / (L - lag).clamp(min=1)
             earlier = steps - lag[..., None]  # [C, K, width]
             said = _at(line, sources[..., None], earlier.clamp(min=0)).mul_(slope[..., None])

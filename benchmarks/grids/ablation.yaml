@@ -1,6 +1,11 @@
-# GraphPatchTST, less one part at a time.
+# GraphPatchTST with the bilinear mixer always on, less one part at a time.
 data: [ETTh1, ETTm2, Weather]
 pred_lens: [192]
+mixer: bilinear
+neighbors: 8
+leads: 1
+lags: 0
+recency: 0
 models:
   - GraphPatchTST
   - GraphPatchTST --mixer none

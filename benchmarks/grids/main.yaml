@@ -3,8 +3,6 @@ data: [ETTh1, ETTh2, ETTm1, ETTm2, Weather]
 itr: 3
 models:
   - GraphPatchTST
-  - GraphPatchTST --mixer none
-  - GraphPatchTST --preset none --itr 1
   - DLinear --itr 1
   - Ridge --itr 1
   - SeasonalNaive --itr 1

@@ -4,12 +4,8 @@ pred_lens: [12]
 itr: 3
 models:
   - GraphPatchTST
+  - GraphPatchTST --mixer bilinear --neighbors 8 --leads 1
   - GraphPatchTST --mixer none
   - GraphPatchTST --mixer none --train_epochs 10 --patience 10
-  - GraphPatchTST --train_epochs 10 --patience 10
-  - GraphPatchTST --mixer attention
-  - GraphPatchTST --graph_start flat
-  - GraphPatchTST --graph_lr 1e-9
-  - GraphPatchTST --use_norm 1
   - Ridge --itr 1
   - Naive --itr 1

@@ -386,6 +386,12 @@ class Config(
         return not (self.library or self.is_blend)
 
     @property
+    def has_mixer(self) -> bool:
+        """Whether the model has GraphPatchTST's options for a graph, and they ask for one."""
+        is_declared = {"mixer", "neighbors"} <= declared_options().get(self.model, {}).keys()
+        return is_declared and self.others.get("mixer") != "none"
+
+    @property
     def is_zero_shot(self) -> bool:
         """Whether the model learns nothing from the train rows, and only works as it forecasts."""
         return bool(self.library and self.library.lookback)

@@ -70,9 +70,9 @@ def each_edge(graph: Graph) -> Iterator[tuple[str, str, Edge]]:
     return ((target, *item) for target, row in graph.items() for item in row.items())
 
 
-def is_shut_off(config: Mapping[str, Any]) -> bool:
-    """Whether a run has a mixer's graph, and no edge in it."""
-    return config.get("mixer", "none") != "none" and config.get("neighbors") == 0
+def is_shut_off(record: Mapping[str, Any]) -> bool:
+    """Whether a run's mixer has no neighbours. A run that could have none never reads that."""
+    return record["config"].get("neighbors") == 0 and "neighbors" not in record["unused"]
 
 
 def has_gains(graph: Graph) -> bool:

@@ -58,7 +58,7 @@ def write_results(record: Record, graph: Graph, data: Dataset, test: Test | None
             started = time.perf_counter()
             record |= _tested(test, record["config"], data, scratch)
             record["seconds"] += time.perf_counter() - started
-        if graph or is_shut_off(record["config"]):
+        if graph or is_shut_off(record):
             write_graph(scratch / GRAPH, graph)
     return record
 

@@ -67,6 +67,7 @@ def tell_model(network: Network, unused: Sequence[str]) -> None:
 
 def tell_choices(config: Config, names: Collection[str]) -> None:
     """What the options that were left to the data have become."""
+    names = {*names} - (set() if config.has_mixer else {"neighbors"})
     if chosen := [
         f"--{name} {spelled(value)}" for name, value in config.to_dict().items() if name in names
     ]:
@@ -115,7 +116,7 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
     if graph and has_gains(graph):
         count, total = (len([*each_edge(each)]) for each in (earned(graph), graph))
         log.info(f"  edges       {count:,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
-    if is_shut_off(config):
+    if is_shut_off(record):
         log.info(f"  edges       none: {SHUT_OFF}")
     log.info(f"  files       {RESULTS / record['setting']}")
 

@@ -28,7 +28,7 @@ LEAST_STEPS, MOST_ELEMENTS, MOST_VALUES, MOST_AT_ONCE = 1000, 2_000_000, 5_000_0
 def train_seeds(first: Exp_Basic, given: Iterable[str], finished: runner.Finished) -> list[Record]:
     """The first seed of each group runs in this process. The others are heard when they end."""
     seeds, at_once, cores = first.config.each_seed(), _at_once(first), torch.get_num_threads()
-    given = [name for name in given if name != "jobs" or at_once == 1]
+    given = [name for name in given if name != "jobs" or not _may_share(first.config)]
     records: list[Record] = []
     for group in (seeds[i : i + at_once] for i in range(0, len(seeds), at_once)):
         if at_once > 1:
@@ -44,11 +44,15 @@ def seeded(first: Exp_Basic, config: Config) -> Exp_Basic:
     return exp
 
 
+def _may_share(config: Config) -> bool:
+    is_cpu = choose_device(config.only(DeviceOptions)).type == "cpu"
+    return config.itr > 1 and is_cpu and config.is_network and distributed.size() == 1
+
+
 def _at_once(first: Exp_Basic) -> int:
     """It follows from the hardware and the run's size alone, so that a command has one result."""
     config, values = first.config, first.data.panel.values
-    is_cpu = choose_device(config.only(DeviceOptions)).type == "cpu"
-    if config.itr == 1 or not (is_cpu and config.is_network) or distributed.size() > 1:
+    if not _may_share(config):
         return 1
     if config.jobs or config.threads:
         return config.jobs or 1

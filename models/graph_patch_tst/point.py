@@ -60,7 +60,9 @@ class PointNetwork(nn.Module):
         self.levels = LevelRange(C) if option("follow_level") else None
 
         # Built last, so that under one seed the rest starts the same with and without them.
-        has_lags = option("lags") and option("mixer") == "attention"
+        has_lags = (
+            C > 1 and option("mixer") == "attention" and option("neighbors") and option("lags")
+        )
         attention = {"max_lag": min(N - 1, MAX_LAG)} if has_lags else {}
         self.across_channels = mixers(C, configs.e_layers, configs, option, **attention)
         self.shifted = (
@@ -246,6 +248,5 @@ class PointNetwork(nn.Module):
     def _start_lags(self, rows: Tensor, sources: Tensor | None) -> Lags:
         lags = lagged_correlation(rows, self.seq_len, sources)
         if self.shifted:
-            found = {"lag": lags.lag, "slope": lags.slope, "trust": lags.strength}
-            self.shifted.load_state_dict(found, strict=False)
+            self.shifted.load_state_dict(lags._asdict(), strict=False)
         return lags

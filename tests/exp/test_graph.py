@@ -63,7 +63,7 @@ def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
 
 
 def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
-    run = cli("--train_epochs", 1, "--batch_size", 16)
+    run = cli("--train_epochs", 1, "--batch_size", 16, "--epoch_fraction", 0.6)
     best = pd.read_csv(run.folder / "graph.csv").query("gain > 0.02").sort_values("target")
     planted = [[f"follower_{i}", f"leader_{i}", lag] for i, (lag, _) in enumerate(FOLLOWERS, 1)]
     assert best[["target", "source", "lag"]].to_numpy().tolist() == planted
@@ -100,6 +100,11 @@ def test_neighbours_that_do_not_help_are_shut_off_and_not_paid_for(train):
     assert pd.read_csv(run.folder / "graph.csv").empty
     assert run.weights.keys() == alone.weights.keys() and run.record["mse"] == alone.record["mse"]
     assert len(pd.read_csv(forced.folder / "graph.csv")) == 6
+
+
+def test_the_mixers_flags_are_idle_for_another_model(train):
+    run = train("--model", "Naive", "--mixer", "attention", "--neighbors", "auto")
+    assert "in this run:" in run.out and not (run.folder / "graph.csv").exists()
 
 
 def test_wide_data_stores_the_length_of_its_short_lists(cli):

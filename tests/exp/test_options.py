@@ -234,7 +234,7 @@ def test_help_gives_the_defaults_that_apply(cli, capsys):
         cli("--help")
     text = " ".join(capsys.readouterr().out.split())
     assert "32 for GraphPatchTST, or 48 in the forecast task, else 512" in text
-    assert "Default: bilinear, or attention in the forecast task." in text
+    assert "Default: auto, or 6 in the forecast task." in text
     assert "auto in the forecast task, else 96" in text
 
 

@@ -46,9 +46,9 @@ def test_every_loss_learns_in_every_mode(train, features, loss):
 def test_each_option_reaches_the_weights(train):
     changes = """--loss MSE|--loss MAE|--lradj onecycle|--learning_rate 0.001|--batch_size 50
         |--graph_lr 0.5|--tau_fw 1|--tau_bw 1|--neighbors 1|--dropout 0|--n_heads 2|--use_norm 0
-        |--cycle 12|--d_ff 4|--e_layers 2|--stride 4|--mixer none|--mixer attention|--phase 0
-        |--revert 0|--init fitted|--graph_start flat|--average 0|"""
-    train = partial(train, "--use_norm", 1, "--seq_len", 20)
+        |--cycle 12|--d_ff 4|--e_layers 2|--stride 4|--mixer none|--mixer bilinear|--phase 0
+        |--revert 0|--init fitted|--graph_start flat|--average 0|--lags 0|"""
+    train = partial(train, "--use_norm", 1, "--seq_len", 20, "--neighbors", 2)
     heads = {c: train(*c.split()).weights["head.bias"].tolist() for c in changes.split("|")}
     assert len(set(map(tuple, heads.values()))) == len(heads), heads
 
@@ -60,9 +60,12 @@ def test_a_file_without_dates_trains_without_a_cycle(train, frame, csv):
     assert "needs dates" in train("--cycle", 24).error
 
 
-@pytest.mark.parametrize("start", ["random", "fitted"])
-def test_changing_the_test_rows_changes_nothing_that_training_produces(train, frame, csv, start):
+@pytest.mark.parametrize(("start", "neighbors"), [("random", 2), ("fitted", 2), ("fitted", "auto")])
+def test_changing_the_test_rows_changes_nothing_that_training_produces(
+    train, frame, csv, start, neighbors
+):
     train = partial(train, "--init", start, "--batch_size", "auto", "--absent", "missing")
+    train = partial(train, "--neighbors", neighbors)
     before = train()
     frame.loc[480:, ["flow", "heat", "load"]] *= -7
     frame.loc[480:, "when"] += pd.to_timedelta(np.arange(120) * 5, unit="h")
@@ -96,7 +99,7 @@ def test_the_test_rows_are_touched_once_after_training_or_never(train, monkeypat
 
     monkeypatch.setattr(Windows, "of", noted)
     monkeypatch.setattr(trainer, "validate", lambda *a: events.append("epoch") or validate(*a))
-    run = train(*flags)
+    run = train(*flags, "--neighbors", 2)
     assert events == [480, 420, "epoch", "epoch", 480, 480, *parts]
     assert ("mse:" in run.out) == (run.record["mse"] is not None) == bool(parts)
 

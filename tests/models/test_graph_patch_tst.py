@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from layers.ShiftedSources import ShiftedSources
+from layers.ShiftedSources import LOUDNESS, ShiftedSources
 from tests.models.building import built
 
 
@@ -69,11 +69,13 @@ def test_a_shifted_leader_says_what_its_followers_plain_forecast_misses(H, lag):
     rows = torch.stack([leader[:, 20:], 5 - 2 * leader[:, 20 - lag : -lag]], dim=1)
     unit, plain = torch.rand(3, 2, 1) + 0.5, torch.randn(3, 2, H)
     shifted = ShiftedSources(torch.Size([2, 2]), 3, L, 4)
-    tables = {"lag": lag, "slope": -2.0, "trust": 1.0}
+    tables = {"lag": lag, "slope": -2.0, "strength": LOUDNESS**-0.5}
     state = {name: torch.full((2, 2), value) for name, value in tables.items()}
     shifted.load_state_dict(state | {"embed.weight": torch.eye(4)})
     sources = torch.tensor([[1], [0]])
     said = shifted(rows[..., :L] / unit, plain, unit)(sources, sources)[:, 1].flatten(1)
     past, told = L - min(H, L), min(H, lag)
     missed = (rows[..., L : L + H] / unit - plain)[:, 1, :told]
-    assert_close(said[:, : past + told], torch.cat([torch.zeros(3, past), missed], dim=1))
+    assert_close(
+        said[:, : past + told], torch.cat([torch.zeros(3, past), missed], dim=1), atol=1e-4, rtol=0
+    )

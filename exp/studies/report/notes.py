@@ -10,7 +10,7 @@ from exp.studies.report.comparison import Comparison
 from exp.studies.report.labels import differences
 from exp.studies.report.quoted import quotes
 
-FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle"}
+FROM_THE_DATA = {"enc_in", "dec_in", "c_out", "label_len", "cycle", "neighbors", "candidates"}
 
 
 def notes(comparison: Comparison, winner: str, tie: str) -> list[str]:

@@ -87,5 +87,5 @@ def _pictures(cell: Cell, columns: Sequence[str], looks: Styles) -> Iterator[Pic
         elif learned:
             caption = f"No edge of {row.label} earns its place: none gains over {LEAST_GAIN:.0%}"
             yield Picture(f"{caption} on validation.", Markup())
-        elif is_shut_off(row.runs[0].record["config"]):
+        elif is_shut_off(row.runs[0].record):
             yield Picture(f"No edge of {row.label} earns its place: {SHUT_OFF}.", Markup())

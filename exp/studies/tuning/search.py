@@ -38,7 +38,9 @@ def tune(
     panel = read_panel(config.only(DataOptions), config.only(FileOptions))
     exp = experiment(config, panel)
     summary.tell_data(exp.config, exp.data)
-    idle = exp.network.unused(space, exp.data)
+    # A trial that has neighbours reads the graph's options, even if this run has none.
+    widest = experiment(resolve({**given, "neighbors": 1}), panel) if "neighbors" in space else exp
+    idle = widest.network.unused(space, exp.data)
     if not (space := {name: values for name, values in space.items() if name not in idle}):
         raise InputError(f"{config.model} reads none of the options left to search. See --space.")
     if idle:

@@ -14,17 +14,18 @@ PATCHES = 20  # that a patch can afford to attend to. A short window has few for
 
 
 def with_neighbours(config: Config, data: Dataset) -> Config:
-    options, C = config.to_dict(), len(data.panel.schema.channels)
-    has_graph = options.get("mixer", "none") != "none" and C > 1
-    others = dict(config.others)
-    if has_graph and (candidates := options["candidates"] or usual_candidates(C)):
+    C, others = len(data.panel.schema.channels), dict(config.others)
+    has_graph = config.has_mixer and C > 1
+    if has_graph and (candidates := others.get("candidates") or usual_candidates(C)):
         others["candidates"] = candidates
     if "neighbors" in config.auto:
-        count = PATCHES * min(config.patch_len, config.seq_len) // config.seq_len
+        affordable = PATCHES * min(config.patch_len, config.seq_len) // config.seq_len
         # The user's own edges stay, and the trial needs one long series.
-        is_tried = data.is_plain and not (config.known_edges or config.gives_quantiles)
-        is_idle = has_graph and is_tried and not _help(config, data, others.get("candidates"))
-        others["neighbors"] = 0 if is_idle else max(count, NEIGHBOURS)
+        is_tried = (
+            has_graph and data.is_plain and not (config.known_edges or config.gives_quantiles)
+        )
+        is_idle = is_tried and not _help(config, data, others.get("candidates"))
+        others["neighbors"] = 0 if is_idle else max(min(affordable, C - 1), NEIGHBOURS)
     return replace(config, others=others)
 
 

@@ -26,9 +26,7 @@ def choose_peers(config: Config, data: Dataset) -> Peers | None:
     if not (config.gives_quantiles and 1 < len(series) <= MOST_SERIES and is_long):
         return None
     options, alone = config.to_dict(), Peers.of(series.labels, np.empty((len(series), 0), np.int64))
-    has_mixer = (
-        options.get("mixer", "none") != "none" and options["neighbors"] and config.is_network
-    )
+    has_mixer = config.has_mixer and options["neighbors"]
     if not has_mixer or len(schema.targets) > 1 or not schema.has_clock:
         return alone
     return (

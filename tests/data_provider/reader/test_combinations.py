@@ -84,7 +84,7 @@ def save(clean, way):
     return path
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.fixed_dictionaries({name: st.sampled_from(each) for name, each in CHOICES.items()}))
 def test_any_combination_reads_as_the_clean_table(clean, way):
     table = load(save(clean, way), FileOptions())

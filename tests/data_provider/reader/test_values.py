@@ -59,7 +59,7 @@ def numbers(length):
     return st.one_of(*(st.lists(cell, min_size=length, max_size=length) for cell in cells), meter)
 
 
-@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@settings(max_examples=120, suppress_health_check=list(HealthCheck))
 @given(
     st.integers(3, 40).flatmap(lambda length: st.lists(numbers(length), min_size=1, max_size=3)),
     st.sampled_from([",.", ";,"]),

@@ -32,7 +32,7 @@ def test_two_processes_train_what_one_does_and_write_once(torchrun, train, frame
     frame.assign(heat=frame.heat.where(frame.index % 100 < 60)).to_csv(csv, index=False)
     # 385 windows in batches of 3: the shares differ, and in the last batch one is empty.
     flags = ("--batch_size", 3, "--dropout", 0, "--e_layers", 2, "--no_use_gpu", "--loss", "MSE")
-    flags += ("--learning_rate", 1e-3, "--graph_lr", 1e-3)
+    flags += ("--learning_rate", 1e-3, "--graph_lr", 1e-3, "--neighbors", 2)
     two = torchrun(*flags, "--data", "custom")
     record, weights, forecasts = two.record, two.weights, np.load(two.folder / "pred.npy")
     assert two.out.count("Epoch 1/") == 1 and record["trained_on"]["processes"] == 2

@@ -30,7 +30,8 @@ def test_bfloat16_follows_the_hardware_and_the_shape(train, monkeypatch, is_ther
 
 @pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"Naive", "SeasonalNaive", "Ridge"}))
 def test_bfloat16_trains_to_nearly_the_same_error(train, name):
-    short, plain = (train("--model", name, "--precision", p).record for p in ("bf16", "fp32"))
+    flags = ("--model", name, "--neighbors", 2)
+    short, plain = (train(*flags, "--precision", p).record for p in ("bf16", "fp32"))
     assert short["mse"] == pytest.approx(plain["mse"], rel=0.02) and short["mse"] != plain["mse"]
 
 

@@ -62,11 +62,11 @@ def interrupt(monkeypatch, owner, name, calls):
 @pytest.mark.parametrize(
     ("flags", "step", "epochs"),  # an epoch has 7 steps, and 9 in a refit
     [
-        ((), 17, ["Epoch 3/3"]),
+        (("--neighbors", 2), 17, ["Epoch 3/3"]),
         (("--init", "fitted", "--lradj", "onecycle"), 8, ["Epoch 2/3", "Epoch 3/3"]),
         (("--model", "PatchTST"), 17, ["Epoch 3/3"]),
         (("--itr", 2), 38, ["Epoch 3/3"]),
-        (("--refit",), 42, ["Refit epoch 3/3"]),
+        (("--refit", "--neighbors", 2), 42, ["Refit epoch 3/3"]),
         (("--loss", "Quantile"), 17, ["Epoch 3/3"]),
         (("--loss", "Quantile", "--refit"), 42, ["Refit epoch 3/3"]),
     ],

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -77,8 +78,9 @@ def test_other_data_splits_lookbacks_options_and_code_are_never_pooled(
     assert len(set(re.findall("^## (plant.*)", written("md"), re.MULTILINE))) == 7
 
     shutil.rmtree("results")
-    train("--des", "first")
-    train("--des", "second", "--seed", 1)
+    train = partial(train, "--neighbors", 2)
+    train("--des", "first", "--mixer", "bilinear")
+    train("--des", "second", "--mixer", "bilinear", "--seed", 1)
     train("--mixer", "none", "--seed", 2)
     edit(train("--mixer", "none", "--seed", 3).folder, lambda r: r["trained_on"].update(code="old"))
     cli("report")
