@@ -35,12 +35,12 @@ def measured_edges(network: Network, data: Dataset) -> Edges | None:
         lags = peers.leads["lags"][peers.numbers][:, places[0].clamp(max=-1)].where(
             places < 0, lags
         )
-    return edges._replace(lags=lags, gains=_gains(network, data, sources))
+    return edges._replace(lags=lags, gains=_gains(network, data, graphs[0], sources))
 
 
-def _gains(network: Network, data: Dataset, sources: Tensor) -> Tensor:
+def _gains(network: Network, data: Dataset, graph: ChannelGraph, sources: Tensor) -> Tensor:
     """One forecast tries an edge of every target, so the cost does not grow with the edges."""
-    (T, K), graph = sources.shape, mixers(network)[0]
+    T, K = sources.shape
     outside = graph.n_channel - len(network.schema.channels)  # neighbours and known inputs
     S = len(data.panel.series) if neighbour_count(network) else 1
     most = min(max(SAMPLED_SERIES // T, LEAST_WINDOWS), MOST_WINDOWS)

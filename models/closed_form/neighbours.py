@@ -16,10 +16,15 @@ from models.closed_form.correlations import (
 )
 from models.closed_form.moments import running_sums
 
-NEIGHBOURS = 8
+NEIGHBOURS, PATCHES = 8, 20
 SAMPLED_WINDOWS, PARTS = 1024, 4  # of train and of validation; of the horizon
 # Of the validation error: that of all targets together, or that of any one.
 LEAST_GAIN, LEAST_OWN_GAIN = 0.02, 0.25
+
+
+def usual_neighbours(n_channel: int, seq_len: int, patch_len: int) -> int:
+    """A window of few patches affords more of them, for the same work in the attention."""
+    return max(min(PATCHES * min(patch_len, seq_len) // seq_len, n_channel - 1), NEIGHBOURS)
 
 
 def neighbours_help(

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from models.closed_form.candidates import usual_candidates
 from models.closed_form.cycle import less_cycle
-from models.closed_form.neighbours import NEIGHBOURS, neighbours_help
+from models.closed_form.neighbours import neighbours_help, usual_neighbours
 from models.graph_patch_tst.mixers import Option
 from models.graph_patch_tst.point import PointNetwork
 
@@ -37,10 +37,12 @@ class InTSlib(nn.Module):
         targets = slice(-1, None) if configs.features == "MS" else slice(None)
         clock = self._clock(hours, window) if self.cycle and hours is not None else None
         more = {"cycle": self.cycle, "targets": targets, "season": 0, "known_edges": ()}
-        preset = PRESET | {"candidates": usual_candidates(configs.enc_in), "neighbors": NEIGHBOURS}
+        candidates = usual_candidates(configs.enc_in)
+        count = usual_neighbours(configs.enc_in, configs.seq_len, configs.patch_len)
+        preset = PRESET | {"candidates": candidates, "neighbors": count}
         if rows is not None and rows.shape[1] > 1:
             rest = rows if clock is None else less_cycle(rows, clock, T, self.cycle)
-            task = configs.seq_len, configs.pred_len, targets, usual_candidates(configs.enc_in)
+            task = configs.seq_len, configs.pred_len, targets, candidates
             if not neighbours_help(rest, T, *task, use_norm=bool(configs.use_norm)):
                 preset["neighbors"] = 0
         self.network = PointNetwork(

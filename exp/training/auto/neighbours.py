@@ -8,9 +8,7 @@ from data_provider.dataset import Dataset
 from exp.config.options import Config
 from models.closed_form.candidates import usual_candidates
 from models.closed_form.cycle import less_cycle
-from models.closed_form.neighbours import NEIGHBOURS, neighbours_help
-
-PATCHES = 20  # that a patch can afford to attend to. A short window has few for each neighbour.
+from models.closed_form.neighbours import neighbours_help, usual_neighbours
 
 
 def with_neighbours(config: Config, data: Dataset) -> Config:
@@ -19,13 +17,14 @@ def with_neighbours(config: Config, data: Dataset) -> Config:
     if has_graph and (candidates := others.get("candidates") or usual_candidates(C)):
         others["candidates"] = candidates
     if "neighbors" in config.auto:
-        affordable = PATCHES * min(config.patch_len, config.seq_len) // config.seq_len
         # The user's own edges stay, and the trial needs one long series.
         is_tried = (
             has_graph and data.is_plain and not (config.known_edges or config.gives_quantiles)
         )
         is_idle = is_tried and not _help(config, data, others.get("candidates"))
-        others["neighbors"] = 0 if is_idle else max(min(affordable, C - 1), NEIGHBOURS)
+        others["neighbors"] = (
+            0 if is_idle else usual_neighbours(C, config.seq_len, config.patch_len)
+        )
     return replace(config, others=others)
 
 
