@@ -36,21 +36,24 @@ class BilinearGraphMixer(ChannelGraph):
         self._end_with_norm()
 
     def _mix(self, z: Tensor, edge_patches: EdgePatches | None) -> Tensor:
-        if edge_patches:
-            raise ValueError("expected no edge_patches, which only the attention mixer takes")
         (B, C, N, _), (sources, weights) = z.shape, self.edges()
         part, pooling = self.attention.map, self.attention.pooling
 
-        def theirs(patches: Tensor) -> Tensor:  # projected once, however many listen
-            heard = patches.relu_().index_select(1, sources.flatten())  # [B, C·K, N, width]
-            return heard.view(B * C, self.k * N, heard.shape[3])
+        added = edge_patches(sources, self._columns(sources)) if edge_patches else None
+
+        def theirs(project: nn.Module) -> Tensor:
+            if added is None:  # projected once, however many listen
+                heard = project(z).relu_().index_select(1, sources.flatten())  # [B, C·K, N, width]
+            else:
+                heard = project(z[:, sources] + added).relu_()
+            return heard.reshape(B * C, self.k * N, heard.shape[-1])
 
         own = z.flatten(0, 1)  # [B·C, N, D]
-        logits = part(theirs(part.v_net(z)), part.q_net(own).relu_()).mT  # [B·C, G, N, K·N]
+        logits = part(theirs(part.v_net), part.q_net(own).relu_()).mT  # [B·C, G, N, K·N]
         # One softmax covers all pairs, so an edge's weight is the prior of its neighbour's pairs.
         prior = (weights + 1e-12).log().repeat_interleave(N, dim=1)[:, None, None]  # [C, 1, 1, K·N]
         logits = logits.unflatten(0, (B, C)) + prior.to(logits.dtype)
         attention = logits.flatten(3).softmax(3).view(B * C, *logits.shape[2:]).mT
-        pooled = pooling(theirs(pooling.v_net(z)), pooling.q_net(own).relu_(), attention)
+        pooled = pooling(theirs(pooling.v_net), pooling.q_net(own).relu_(), attention)
         message = self.out_proj(pooled.flatten(1)).view(B, C, 1, self.dim)
         return self.norm(z + message).to(z.dtype)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -53,6 +54,7 @@ class ChannelGraph(nn.Module):
         width = n_channel if self.candidates is None else self.candidates.shape[1]
         self.A = nn.Parameter(torch.zeros(self.n_target, width))  # [target, source]
         self._held: tuple[Tensor, Tensor] | None = None
+        self._muted: tuple[Tensor, Tensor] | None = None
 
     def edges(self) -> tuple[Tensor, Tensor]:
         """Sources and weights, each `[C, K]`. Training draws them anew at each call."""
@@ -75,23 +77,17 @@ class ChannelGraph(nn.Module):
             self._held = None
 
     @contextmanager
-    def without(self, muted: Tensor) -> Iterator[None]:
-        """Within it, each of the last `len(muted)` targets lacks its edge from that source.
+    def without(self, muted: Tensor, usual: Tensor) -> Iterator[None]:
+        """Within it, each of the last `len(muted)` targets hears nothing new from that source.
 
-        Sources are counted from the end, so -1 is the last channel. The other edges share the
-        weight, and a target that has no other hears itself.
+        Sources are counted from the end, so -1 is the last channel. Its `usual` patches, from
+        `[C, N, D]`, stand in for it, since a model counts on the mean of even a useless edge.
         """
-        before, (sources, weights) = self._held, self.graph()
-        is_muted = (
-            sources - self.n_channel == F.pad(muted, (self.n_target - len(muted), 0))[:, None]
-        )
-        weights = weights.masked_fill(is_muted, 0) + 1e-30
-        sources = self._own(sources.device).where(is_muted, sources)
-        self._held = sources, weights / weights.sum(1, keepdim=True)
+        self._muted = F.pad(muted, (self.n_target - len(muted), 0))[:, None] + self.n_channel, usual
         try:
             yield
         finally:
-            self._held = before
+            self._muted = None
 
     @torch.no_grad()
     def start_from(self, logits: Tensor, known: Sequence[tuple[int, int, float]] = ()) -> None:
@@ -121,6 +117,8 @@ class ChannelGraph(nn.Module):
                 f"expected input of shape [B, C={self.n_channel}, N, D={self.dim}], "
                 f"got {list(z.shape)}"
             )
+        if self._muted:
+            edge_patches = partial(_muting, z, *self._muted, edge_patches)
         return self._mix(z, edge_patches) if self.k else self.norm(self._targets(z)).to(z.dtype)
 
     def extra_repr(self) -> str:
@@ -160,3 +158,20 @@ class ChannelGraph(nn.Module):
         sharp = (scores.detach() / self.tau_fw).softmax(-1)
         soft = (scores / self.tau_bw).softmax(-1)
         return sources, sharp + (soft - soft.detach())
+
+
+def _muting(
+    z: Tensor,
+    muted: Tensor,
+    usual: Tensor,
+    others: EdgePatches | None,
+    sources: Tensor,
+    columns: Tensor,
+) -> Tensor:
+    """As `EdgePatches`: what turns the patches of each target's `muted` source into usual ones."""
+    added = (
+        others(sources, columns) if others else z.new_zeros(len(z), *sources.shape, *z.shape[2:])
+    )
+    targets, ranks = (sources == muted).nonzero().T
+    added[:, targets, ranks] = (usual - z)[:, sources[targets, ranks]]
+    return added

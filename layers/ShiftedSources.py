@@ -42,14 +42,13 @@ class ShiftedSources(nn.Module):
         def patches(sources: Tensor, columns: Tensor) -> Tensor:
             lag, slope, r = (t.gather(1, columns) for t in (self.lag, self.slope, self.strength))
             targets = torch.arange(len(lag), device=x.device)[:, None]
-            trust = LOUDNESS * r.square() * (sources != targets)  # a muted edge is from the target
             # Where the window shows both, their levels are matched.
             ours = sums[..., -1:] - _at(sums, targets, lag)
             offset = (ours - slope * _at(sums, sources, L - lag)) / (L - lag).clamp(min=1)
             earlier = steps - lag[..., None]  # [C, K, width]
             said = _at(line, sources[..., None], earlier.clamp(min=0)).mul_(slope[..., None])
             said = said.add_(offset[..., None]).sub_(own).mul_(earlier >= 0)
-            said = said * (trust / unit)[..., None]
+            said = said * (LOUDNESS * r.square() / unit)[..., None]
             return self.embed(said.unflatten(3, (self.n_patch, self.patch_len)))
 
         return patches

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from data_provider.dataset import Dataset
 from data_provider.origins import Origins
-from data_provider.windows import Batch
+from data_provider.windows import Batch, Windows
 from exp.forecast.edges import Edges, learned_edges, mixers, neighbour_count
 from exp.training.network import Network
 from layers.ChannelGraph import ChannelGraph
@@ -53,6 +54,7 @@ def _gains(network: Network, data: Dataset, graph: ChannelGraph, sources: Tensor
         forecast, target, *_ = network.forecast(batch)
         return (forecast - target).square_().nansum(1)[..., None].cpu().double()  # [B, T, 1]
 
+    usual = _usual_patches(network, windows)
     sums, done = torch.zeros(S, T, 1 + K).double(), 0  # with all edges, and then without each
     for batch in network.batches(windows, "Edges"):
         own = errors(batch).repeat(1, 1, 1 + K)
@@ -60,7 +62,7 @@ def _gains(network: Network, data: Dataset, graph: ChannelGraph, sources: Tensor
             blank = errors(_blanked(batch, source, network))
             own[..., 1:] = blank.where(sources == source, own[..., 1:])
         for rank in (sources >= outside).any(0).nonzero()[:, 0].tolist():
-            with _without(network, sources[:, rank].to(network.device) - graph.n_channel):
+            with _without(network, sources[:, rank].to(network.device) - graph.n_channel, usual):
                 muted = errors(batch)[..., 0]
             own[..., 1 + rank] = muted.where(sources[:, rank] >= outside, own[..., 1 + rank])
         series = origins.series[done : (done := done + len(own))]
@@ -69,11 +71,31 @@ def _gains(network: Network, data: Dataset, graph: ChannelGraph, sources: Tensor
     return (without / with_all - 1).where(with_all > 0, 0).float()
 
 
+def _usual_patches(network: Network, windows: Windows) -> dict[ChannelGraph, Tensor]:
+    """`[C, N, D]` for each mixer: its mean input."""
+    network.window_elements(windows)  # whose forecast must not be counted
+    means: dict[Any, Any] = dict.fromkeys(mixers(network), 0)
+
+    def note(mixer: nn.Module, inputs: tuple[Any, ...]) -> None:
+        means[mixer] += inputs[0].sum(0) / len(windows)
+
+    with ExitStack() as hooks:
+        for mixer in means:
+            hooks.enter_context(mixer.register_forward_pre_hook(note))
+        for batch in network.batches(windows, "Edges"):
+            network.forecast(batch)
+    return means
+
+
 @contextmanager
-def _without(network: Network, sources: Tensor) -> Iterator[None]:
+def _without(
+    network: Network, sources: Tensor, usual: dict[ChannelGraph, Tensor]
+) -> Iterator[None]:
     with ExitStack() as stack:
+        for mixer, patches in usual.items():
+            stack.enter_context(mixer.without(sources, patches))
         for module in network.model.modules():
-            if isinstance(module, ChannelGraph | LeadPath):
+            if isinstance(module, LeadPath):
                 stack.enter_context(module.without(sources))
         yield
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from benchmarks.layer import peak_bytes
-from graphmixer import HierarchicalGraphMixer
+from graphmixer import BilinearGraphMixer, HierarchicalGraphMixer
 from layers import GraphMixer
 
 cuda = pytest.param(
@@ -85,6 +85,16 @@ def test_edge_patches_are_added_to_the_sources_and_get_their_gradient(monkeypatc
     assert_close(*(torch.autograd.grad(each, [z, added], z) for each in (ours, expected)))
     with torch.no_grad():
         assert_close(layer(z, lambda sources, columns: added), expected)
+
+
+@pytest.mark.parametrize("kind", [HierarchicalGraphMixer, BilinearGraphMixer])
+def test_a_muted_edge_gives_its_target_the_usual_patches_and_changes_no_other(kind):
+    layer, z, usual = randomised(kind(3, 8)).eval(), torch.randn(4, 3, 2, 8), torch.randn(3, 2, 8)
+    with layer.without(torch.tensor([-3]), usual):
+        muted = layer(z)
+    assert_close(muted[:, :2], layer(z)[:, :2])
+    z[:, 0] = usual[0]
+    assert_close(muted[:, 2], layer(z)[:, 2])
 
 
 def test_a_bias_by_lag_starts_out_hearing_the_patch_of_the_same_time():
