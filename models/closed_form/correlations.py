@@ -43,6 +43,11 @@ def edge_strength(rows: Tensor, seq_len: int, pred_len: int, lags: Lags) -> Tens
     return lags.strength.clamp(min=partial)
 
 
+def magnitudes(rows: Tensor, usual: Tensor) -> Tensor:
+    """A source may act by its distance from the usual, as heat and cold both raise a demand."""
+    return (rows - usual.mean(0)).abs_()
+
+
 def past_spans(seq_len: int) -> list[int]:
     """The lengths of the last stretches whose means sum a window up."""
     return sorted({1, max(seq_len // 8, 1), max(seq_len // 2, 1), seq_len})
@@ -90,16 +95,19 @@ def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = N
 def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
     """By how many steps, from 0, the `sources` `[T, K]` are ahead of the last T channels.
 
-    Every frequency has one vote (Knapp and Carter, 1976), so no cycle or trend decides.
+    Every frequency has one vote (Knapp and Carter, 1976), so no cycle or trend decides. The highest
+    peak counts, of a source or of its magnitude.
     """
-    changes = rows.diff(dim=0, prepend=rows[:1]).T
-    phases, most = torch.fft.rfft(changes).sgn(), min(max_lag, len(rows) // 2)
-    targets = phases[-len(sources) :, None].split(TARGETS_AT_ONCE)
+    changes = torch.stack([rows, magnitudes(rows, rows)]).mT  # [2, C, rows]
+    phases = torch.fft.rfft(changes.diff(prepend=changes[..., :1])).sgn()
+    targets, most = phases[0, -len(sources) :, None], min(max_lag, len(rows) // 2)
     parts = (
-        torch.fft.irfft(own * phases[theirs].conj(), len(rows))[..., : most + 1].abs().argmax(2)
-        for own, theirs in zip(targets, sources.split(TARGETS_AT_ONCE), strict=True)
+        torch.fft.irfft(own * phases[:, theirs].conj(), len(rows))[..., : most + 1]
+        for own, theirs in zip(
+            targets.split(TARGETS_AT_ONCE), sources.split(TARGETS_AT_ONCE), strict=True
+        )
     )
-    return torch.cat([*parts])
+    return torch.cat([part.abs().amax(0).argmax(2) for part in parts])
 
 
 def partial_correlation(

@@ -2,6 +2,7 @@
 
 Two regressions forecast the means of the horizon's quarters. One has means of the channel's own
 past. The other adds those of its neighbours, and its strongest neighbour shifted by the lag.
+A neighbour is another channel or its magnitude.
 """
 
 import torch
@@ -12,6 +13,7 @@ from models.closed_form.correlations import (
     TARGETS_AT_ONCE,
     edge_strength,
     lagged_correlation,
+    magnitudes,
     past_spans,
 )
 from models.closed_form.moments import running_sums
@@ -39,12 +41,18 @@ def neighbours_help(
 ) -> bool:
     """`rows` `[rows, C]` lack their cycle. The first T are for training, and the rest validate."""
     C, width = rows.shape[1], max(n_candidate or rows.shape[1], NEIGHBOURS)
-    candidates = shortlist(rows[:T], width) if width < C - 1 else None
-    lags = lagged_correlation(rows[:T], L, candidates)
-    strength = edge_strength(rows[:T], L, H, lags).where(
-        lags.source != torch.arange(C)[:, None], -1
+    all_others = width >= C - 1
+    others = (
+        (torch.arange(C)[:, None] + torch.arange(1, C)) % C
+        if all_others
+        else shortlist(rows[:T], width)
     )
-    best = strength.topk(min(NEIGHBOURS, C - 1)).indices
+    rows = torch.cat([rows, magnitudes(rows, rows[:T])], dim=1)
+    lags = lagged_correlation(rows[:T], L, torch.cat([others, others + C], dim=1).repeat(2, 1))
+    strength = edge_strength(rows[:T], L, H, lags)
+    sizes = strength[:, others.shape[1] :]  # one magnitude joins in, and crowds out no channel
+    sizes[sizes < sizes.amax(1, keepdim=True)] = -1
+    best = strength.topk(min(NEIGHBOURS, C - 1) + 1).indices
     sources, lag = lags.source.gather(1, best), lags.lag.gather(1, best[:, :1])
 
     running, spans = running_sums(rows).T.contiguous(), torch.tensor(past_spans(L))
@@ -62,7 +70,7 @@ def neighbours_help(
         sums = running[row, now + last] - running[row, now + first]
         return (sums / (last - first) - level).where(last > first, 0).float()
 
-    past, errors = means(torch.arange(C), -spans, torch.tensor(0)), []
+    past, errors = means(torch.arange(2 * C), -spans, torch.tensor(0)), []
     for some in torch.arange(C)[targets].split(TARGETS_AT_ONCE):
         known = (ends - lag[some, None]).clamp(max=0)
         led = means(sources[some, 0], known[..., :-1], known[..., 1:])
