@@ -62,6 +62,12 @@ class ChannelGraph(nn.Module):
             return self._held
         return self._choose(noisy=self.training)
 
+    def heard(self) -> tuple[Tensor, Tensor, Tensor]:
+        """For a path beside the mixer: sources, their columns, and weights that are 0 if muted."""
+        sources, weights = self.edges()
+        weights = weights * (sources != self._muted[0]) if self._muted else weights
+        return sources, self._columns(sources), weights
+
     @torch.no_grad()
     def graph(self) -> tuple[Tensor, Tensor]:
         """The edges that evaluation uses: sources and weights, each `[C, K]`, strongest first."""

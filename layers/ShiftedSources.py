@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from layers.ChannelGraph import EdgePatches
+from layers.ChannelGraph import ChannelGraph
 
 LOUDNESS = 3.0  # of a perfect leader, beside the patches of unit size that it is added to
 
@@ -15,43 +15,53 @@ LOUDNESS = 3.0  # of a perfect leader, beside the patches of unit size that it i
 class ShiftedSources(nn.Module):
     """Each possible edge has a lag, a slope and a correlation, in the shape of the logits.
 
-    None is learned. An unrelated source would learn to pass on the target's own past, and its edge
-    would then seem to gain.
+    None of the three is learned. An unrelated source would learn to pass on the target's own past,
+    and its edge would then seem to gain.
     """
 
-    def __init__(self, shape: torch.Size, n_patch: int, seq_len: int, dim: int) -> None:
+    def __init__(
+        self, shape: torch.Size, n_patch: int, seq_len: int, pred_len: int, dim: int
+    ) -> None:
         super().__init__()
         self.n_patch, self.patch_len = n_patch, -(-seq_len // n_patch)
         self.lag = nn.Buffer(torch.ones(shape, dtype=torch.long))
         self.slope = nn.Buffer(torch.zeros(shape))
         self.strength = nn.Buffer(torch.zeros(shape))
         self.embed = nn.Linear(self.patch_len, dim, bias=False)
+        self.share = nn.Parameter(torch.zeros(shape[0], min(pred_len, seq_len)))
 
-    def forward(self, x: Tensor, y: Tensor, unit: Tensor) -> EdgePatches:
-        """For windows `[B, C, L]` and their plain forecasts `[B, C, H]`, in `unit`s `[B, C, 1]`.
+    def forward(
+        self, x: Tensor, y: Tensor, unit: Tensor, sources: Tensor, columns: Tensor
+    ) -> Tensor:
+        """`EdgePatches` for windows and their linear forecasts, in `unit`s `[B, C, 1]`."""
+        width = self.n_patch * self.patch_len
+        gaps = self._gaps(x * unit, y * unit, sources, columns, width).div_(unit[..., None])
+        return self.embed(gaps.unflatten(3, (self.n_patch, self.patch_len)))
 
-        The patches end with the horizon, or a lookback into it. They hold how far each source
-        is from the target. Past the window, the plain forecasts stand in for both.
+    def moved(self, x: Tensor, y: Tensor, graph: ChannelGraph) -> Tensor:
+        """Closes a learned share of the gaps. The mixer's norm would cut a large move short."""
+        (sources, columns, weights), ahead = graph.heard(), self.share.shape[1]
+        gaps = (self._gaps(x, y, sources, columns, ahead) * weights[..., None]).sum(2)
+        return y + F.pad(gaps * self.share, (0, y.shape[2] - ahead))
+
+    def _gaps(self, x: Tensor, y: Tensor, sources: Tensor, columns: Tensor, width: int) -> Tensor:
+        """`[B, C, K, width]`: how far each shifted source is from its target.
+
+        The steps end with the horizon, or a lookback into it. Past the windows `[B, C, L]`, the
+        forecasts `[B, C, H]` stand in for both.
         """
-        L, width = x.shape[2], self.n_patch * self.patch_len
-        line = torch.cat([x, y[..., :L].to(x.dtype)], dim=2).detach() * unit  # [B, C, end]
-        end, sums = line.shape[2], F.pad(line[..., :L].cumsum(2), (1, 0))
-        steps = torch.arange(end - width, end, device=x.device)
-        own = line[:, :, None, steps.clamp(min=0)]
-
-        def patches(sources: Tensor, columns: Tensor) -> Tensor:
-            lag, slope, r = (t.gather(1, columns) for t in (self.lag, self.slope, self.strength))
-            targets = torch.arange(len(lag), device=x.device)[:, None]
-            # Where the window shows both, their levels are matched.
-            ours = sums[..., -1:] - _at(sums, targets, lag)
-            offset = (ours - slope * _at(sums, sources, L - lag)) / (L - lag).clamp(min=1)
-            earlier = steps - lag[..., None]  # [C, K, width]
-            said = _at(line, sources[..., None], earlier.clamp(min=0)).mul_(slope[..., None])
-            said = said.add_(offset[..., None]).sub_(own).mul_(earlier >= 0)
-            said = said * (LOUDNESS * r.square() / unit)[..., None]
-            return self.embed(said.unflatten(3, (self.n_patch, self.patch_len)))
-
-        return patches
+        L, ahead = x.shape[2], self.share.shape[1]
+        line = torch.cat([x, y[..., :ahead].to(x.dtype)], dim=2).detach()
+        lag, slope, r = (t.gather(1, columns) for t in (self.lag, self.slope, self.strength))
+        # Where the window shows both, their levels are matched.
+        sums = F.pad(line[..., :L].cumsum(2), (1, 0))
+        ours = sums[..., -1:] - _at(sums, torch.arange(len(lag), device=x.device)[:, None], lag)
+        offset = (ours - slope * _at(sums, sources, L - lag)) / (L - lag).clamp(min=1)
+        steps = torch.arange(L + ahead - width, L + ahead, device=x.device)
+        earlier = steps - lag[..., None]  # [C, K, width]
+        theirs = _at(line, sources[..., None], earlier.clamp(min=0)).mul_(slope[..., None])
+        gaps = theirs.add_(offset[..., None]).sub_(line[:, :, None, steps.clamp(min=0)])
+        return gaps.mul_((earlier >= 0) * LOUDNESS * r.square()[..., None])
 
 
 def _at(lines: Tensor, channels: Tensor, steps: Tensor) -> Tensor:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from exp.forecast.predictor import Predictor
 
 LEAST_GAIN = 0.02  # that earns an edge its place. Independent noise stays below it.
-SHUT_OFF = "the neighbours are shut off. --neighbors 8 turns them on"
+SHUT_OFF = (
+    "the mixer is shut off, which --neighbors auto does if a trial on the validation rows finds "
+    "that no channel helps to forecast another. --neighbors 8 trains it anyway"
+)
 
 
 class Edge(NamedTuple):

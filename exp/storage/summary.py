@@ -19,6 +19,8 @@ from exp.storage.records import RESULTS, Record, figure
 from exp.training import distributed
 from exp.training.network import Network
 
+NAMED_EDGES = 3
+
 
 def tell_data(config: Config, data: Dataset) -> None:
     lengths = config.least_history, config.pred_len
@@ -114,11 +116,18 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
             f"  graph       {found} of {len(followers)} followers listen most to their true leader"
         )
     if graph and has_gains(graph):
-        count, total = (len([*each_edge(each)]) for each in (earned(graph), graph))
-        log.info(f"  edges       {count:,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
+        _tell_edges(graph)
     if is_shut_off(record):
         log.info(f"  edges       none: {SHUT_OFF}")
     log.info(f"  files       {RESULTS / record['setting']}")
+
+
+def _tell_edges(graph: Graph) -> None:
+    best = sorted(each_edge(earned(graph)), key=lambda edge: -(edge[2].gain or 0))
+    total = sum(map(len, graph.values()))
+    log.info(f"  edges       {len(best):,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
+    for target, source, (_, lag, gain) in best[:NAMED_EDGES]:
+        log.info(f"              {source} -> {target}, lag {lag}, gain {gain:.0%}")
 
 
 def tell_leaderboard(rows: Sequence[Record]) -> None:

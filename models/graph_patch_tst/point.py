@@ -66,7 +66,7 @@ class PointNetwork(nn.Module):
         attention = {"max_lag": min(N - 1, MAX_LAG)} if has_lags else {}
         self.across_channels = mixers(C, configs.e_layers, configs, option, **attention)
         self.shifted = (
-            ShiftedSources(self.graph.A.shape, N, L, D) if self.graph and has_lags else None
+            ShiftedSources(self.graph.A.shape, N, L, H, D) if self.graph and has_lags else None
         )
         self.lead_path = LeadPath(C) if self.graph and option("leads") else None
         self.starts_flat = self.graph and option("graph_start") == "flat"
@@ -101,6 +101,8 @@ class PointNetwork(nn.Module):
 
     def _following_leaders(self, x: Tensor, steps: Tensor | None) -> Tensor:
         y = self._normalised(x, steps)  # [B, C, H]
+        if self.shifted and self.graph:
+            y = self.shifted.moved(x, y, self.graph)
         return self.lead_path(x, y, self.graph) if self.lead_path else y
 
     def _normalised(self, x: Tensor, steps: Tensor | None) -> Tensor:
@@ -127,7 +129,7 @@ class PointNetwork(nn.Module):
     def _network(self, x: Tensor, place: Tensor | None, unit: Tensor) -> Tensor:
         z = self.embed(x) if place is None else self.embed(x) + place  # [B, C, N, D]
         linear = self.linear_path(x)  # [B, C, H]
-        shifted = [self.shifted(x, linear, unit)] if self.shifted else []
+        shifted = [partial(self.shifted, x, linear, unit)] if self.shifted else []
         for attend, mix in zip(self.along_time, self.across_channels, strict=True):
             z = mix(attend(z), *shifted)
         return self.head(self.dropout(z.flatten(2))) + linear

@@ -1,5 +1,6 @@
 """The graph, from the command line: that it learns, and that it can be given."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
     planted = [[f"follower_{i}", f"leader_{i}", lag] for i, (lag, _) in enumerate(FOLLOWERS, 1)]
     assert best[["target", "source", "lag"]].to_numpy().tolist() == planted
     assert best.gain.min() > 1 and "4 of 56 gain over 2%" in run.out
+    assert re.search(r"leader_(\d) -> follower_\1, lag \d+, gain \d+%", run.out)
     page = (run.folder / "report.html").read_text(encoding="utf-8")
     assert "leader_2 (lag 30, gain" in page and "Each row listens to its columns" in page
 

@@ -8,7 +8,7 @@ from layers.Normalization import window_statistics
 from layers.Reversion import Reversion
 from models.closed_form import window_ridge
 from models.closed_form.candidates import shortlist
-from models.closed_form.correlations import lagged_correlation, partial_correlation
+from models.closed_form.correlations import delays, lagged_correlation, partial_correlation
 from models.closed_form.cycle import phase_means
 from models.closed_form.least_squares import ridge_forecast, solve_ridge
 from models.closed_form.levels import fit_reversion
@@ -167,3 +167,10 @@ def test_one_follower_among_many_keeps_the_neighbours_if_it_is_a_target(use_norm
     assert not helps(slice(None))
     rows[:, 7] = 0.3 * torch.randn(3000) - 2 * rows[:, 40].roll(19)
     assert helps(slice(None)) and not helps(slice(8, None))
+
+
+def test_a_source_that_acts_by_its_magnitude_keeps_the_neighbours_and_has_its_lag():
+    rows = autoregression(3000, 4, 0.9).float()
+    rows[:, 3] = rows[:, 1].roll(10).abs() + 0.2 * torch.randn(3000)
+    assert neighbours_help(rows, 2400, 48, 6, slice(-1, None), None, use_norm=True)
+    assert delays(rows, torch.tensor([[1]]), 48).item() == 10

@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from layers.GraphMixer import HierarchicalGraphMixer
 from layers.ShiftedSources import LOUDNESS, ShiftedSources
 from tests.models.building import built
 
@@ -68,14 +69,18 @@ def test_a_shifted_leader_says_what_its_followers_plain_forecast_misses(H, lag):
     L, leader = 12, torch.randn(3, 60)
     rows = torch.stack([leader[:, 20:], 5 - 2 * leader[:, 20 - lag : -lag]], dim=1)
     unit, plain = torch.rand(3, 2, 1) + 0.5, torch.randn(3, 2, H)
-    shifted = ShiftedSources(torch.Size([2, 2]), 3, L, 4)
+    shifted = ShiftedSources(torch.Size([2, 2]), 3, L, H, 4)
     tables = {"lag": lag, "slope": -2.0, "strength": LOUDNESS**-0.5}
     state = {name: torch.full((2, 2), value) for name, value in tables.items()}
-    shifted.load_state_dict(state | {"embed.weight": torch.eye(4)})
+    shifted.load_state_dict(
+        state | {"embed.weight": torch.eye(4), "share": torch.ones(2, min(H, L))}
+    )
     sources = torch.tensor([[1], [0]])
-    said = shifted(rows[..., :L] / unit, plain, unit)(sources, sources)[:, 1].flatten(1)
+    said = shifted(rows[..., :L] / unit, plain, unit, sources, sources)[:, 1].flatten(1)
+    moved = shifted.moved(rows[..., :L], plain * unit, HierarchicalGraphMixer(2, 4)) / unit
     past, told = L - min(H, L), min(H, lag)
     missed = (rows[..., L : L + H] / unit - plain)[:, 1, :told]
+    assert_close((moved - plain)[:, 1, :told], missed, atol=1e-4, rtol=0)
     assert_close(
         said[:, : past + told], torch.cat([torch.zeros(3, past), missed], dim=1), atol=1e-4, rtol=0
     )
