@@ -11,6 +11,7 @@ from benchmarks.measure import RUN, print_header, print_row, run
 
 # A short epoch, whose steps grow with the rows. Validation and test take every window.
 BRIEFLY = "--data custom --train_epochs 1 --epoch_fraction 0.02 --no_save_pred --no_use_gpu"
+BRIEFLY += " --neighbors 8"  # these channels are unrelated, so the mixer would be shut off
 LONG, WIDE = "--pred_len 720", "--pred_len 96 --batch_size 4"
 CASES = [  # rows, channels, flags
     (17_544, 86, LONG),

@@ -61,7 +61,10 @@ def start_logits(strength: Tensor) -> Tensor:
 def _blocks(C: int, candidates: Tensor | None) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """A few targets, the sources that any of them has, and where among those each has its own."""
     channels = torch.arange(C)
-    for targets in channels.split(TARGETS_AT_ONCE if candidates is None else LISTS_AT_ONCE):
+    count, at_once = (
+        (C, TARGETS_AT_ONCE) if candidates is None else (len(candidates), LISTS_AT_ONCE)
+    )
+    for targets in channels[:count].split(at_once):
         lists = channels.expand(len(targets), C) if candidates is None else candidates[targets]
         yield targets, *lists.unique(return_inverse=True)
 
@@ -70,7 +73,7 @@ def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = N
     """Of a target's changes with a source's, 1 to `max_lag` steps earlier.
 
     Changes, because any two slow series correlate at every lag. Without `candidates`, every other
-    channel is a source.
+    channel is a source. With lists for the first channels only, those are the targets.
     """
     changes = rows.diff(dim=0)
     changes = (changes - changes.mean(0)).T  # [C, T]
@@ -89,7 +92,7 @@ def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = N
         lag, source = by_lag.abs().max(0).indices, among[places]
         parts.append((source, lag + 1, by_lag.gather(0, lag[None])[0] * (source != some[:, None])))
     source, lag, correlation = map(torch.cat, zip(*parts, strict=True))
-    return Lags(source, lag, correlation * size[:, None] / size[source], correlation.abs())
+    return Lags(source, lag, correlation * size[: len(lag), None] / size[source], correlation.abs())
 
 
 def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:

@@ -48,7 +48,7 @@ def neighbours_help(
         else shortlist(rows[:T], width)
     )
     rows = torch.cat([rows, magnitudes(rows, rows[:T])], dim=1)
-    lags = lagged_correlation(rows[:T], L, torch.cat([others, others + C], dim=1).repeat(2, 1))
+    lags = lagged_correlation(rows[:T], L, torch.cat([others, others + C], dim=1))
     strength = edge_strength(rows[:T], L, H, lags)
     sizes = strength[:, others.shape[1] :]  # one magnitude joins in, and crowds out no channel
     sizes[sizes < sizes.amax(1, keepdim=True)] = -1
@@ -70,7 +70,8 @@ def neighbours_help(
         sums = running[row, now + last] - running[row, now + first]
         return (sums / (last - first) - level).where(last > first, 0).float()
 
-    past, errors = means(torch.arange(2 * C), -spans, torch.tensor(0)), []
+    blocks, errors = torch.arange(2 * C).split(TARGETS_AT_ONCE), []
+    past = torch.cat([means(some, -spans, torch.tensor(0)) for some in blocks])
     for some in torch.arange(C)[targets].split(TARGETS_AT_ONCE):
         known = (ends - lag[some, None]).clamp(max=0)
         led = means(sources[some, 0], known[..., :-1], known[..., 1:])
