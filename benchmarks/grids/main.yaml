@@ -5,5 +5,4 @@ models:
   - GraphPatchTST
   - DLinear --itr 1
   - Ridge --itr 1
-  - SeasonalNaive --itr 1
   - Naive --itr 1

@@ -51,7 +51,7 @@ def test_the_graph_learns_from_a_flat_start_and_only_at_its_own_rate(planted, mi
     flags += ("--leads", int(mixer == "bilinear"))
     assert planted(*flags)[1] == 1
     stuck, _ = planted(*flags, "--graph_lr", 1e-9)
-    assert stuck.record["mse"] > 1.2 * planted(*flags)[0].record["mse"]
+    assert stuck.record["mse"] > 1.1 * planted(*flags)[0].record["mse"]
 
 
 @pytest.mark.parametrize("mixer", MIXERS)

@@ -180,8 +180,10 @@ def test_the_plotted_forecasts_are_the_test_forecasts_in_the_files_units(train, 
 @pytest.mark.slow
 def test_pictures_name_no_more_channels_than_can_be_read(train, channels):
     values = np.random.default_rng(0).standard_normal((60, channels))
+    values[1:, 1:40] += 5 * values[:-1, :1]
     pd.DataFrame(values).add_prefix("sensor").to_csv("wide.csv", index=False)
-    run = train("--data_path", "wide.csv", "--seq_len", 8, "--pred_len", 1, "--plots")
+    flags = ("--seq_len", 8, "--pred_len", 1, "--leads", 1, "--plots")
+    run = train("--data_path", "wide.csv", *flags)
     figures = re.findall(
         "<figure>.*?</figure>", (run.folder / "report.html").read_text(), re.DOTALL
     )
