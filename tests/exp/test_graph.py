@@ -64,7 +64,7 @@ def test_the_mixer_alone_teaches_a_flat_graph(cli, mixer):
 
 
 def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
-    run = cli("--train_epochs", 1, "--batch_size", 16, "--epoch_fraction", 0.6)
+    run = cli()  # a half-trained model still leans on unrelated edges a little
     best = pd.read_csv(run.folder / "graph.csv").query("gain > 0.02").sort_values("target")
     planted = [[f"follower_{i}", f"leader_{i}", lag] for i, (lag, _) in enumerate(FOLLOWERS, 1)]
     assert best[["target", "source", "lag"]].to_numpy().tolist() == planted
