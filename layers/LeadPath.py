@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from layers.ChannelGraph import ChannelGraph
+from layers.Shift import shifted
 
 
 class LeadPath(nn.Module):
@@ -47,13 +48,9 @@ class LeadPath(nn.Module):
     def shifted(self, x: Tensor, y: Tensor) -> Tensor:
         """`[B, C, H]`: each leader, `lag` steps late. Past the window, its forecast stands in."""
         L, H = x.shape[2], y.shape[2]
-        steps = torch.arange(L + H, device=x.device) - self.lag[:, None]  # [C, L + H]
-        places = self.source[:, None] * (L + H) + steps.clamp(min=0)
-        shifted = torch.cat([x, y], dim=2).flatten(1)[:, places] * self.gain[:, None]
-        # Where the window shows both, their levels are matched.
-        both = steps[:, :L] >= 0
-        offset = ((x - shifted[..., :L]) * both).sum(2) / both.sum(1).clamp(min=1)
-        return shifted[..., L:] + offset[..., None]
+        leaders = self.source[:, None], self.lag[:, None], self.gain[:, None]
+        steps = torch.arange(L, L + H, device=x.device)
+        return shifted(torch.cat([x, y], dim=2), L, *leaders, steps)[:, :, 0]
 
 
 def _note_use(path: LeadPath, *_: object) -> None:

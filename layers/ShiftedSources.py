@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from layers.ChannelGraph import ChannelGraph
+from layers.Shift import shifted
 
 LOUDNESS = 3.0  # of a perfect leader, beside the patches of unit size that it is added to
 
@@ -53,18 +54,7 @@ class ShiftedSources(nn.Module):
         L, ahead = x.shape[2], self.share.shape[1]
         line = torch.cat([x, y[..., :ahead].to(x.dtype)], dim=2).detach()
         lag, slope, r = (t.gather(1, columns) for t in (self.lag, self.slope, self.strength))
-        # Where the window shows both, their levels are matched.
-        sums = F.pad(line[..., :L].cumsum(2), (1, 0))
-        ours = sums[..., -1:] - _at(sums, torch.arange(len(lag), device=x.device)[:, None], lag)
-        offset = (ours - slope * _at(sums, sources, L - lag)) / (L - lag).clamp(min=1)
         steps = torch.arange(L + ahead - width, L + ahead, device=x.device)
-        earlier = steps - lag[..., None]  # [C, K, width]
-        theirs = _at(line, sources[..., None], earlier.clamp(min=0)).mul_(slope[..., None])
-        gaps = theirs.add_(offset[..., None]).sub_(line[:, :, None, steps.clamp(min=0)])
-        return gaps.mul_((earlier >= 0) * LOUDNESS * r.square()[..., None])
-
-
-def _at(lines: Tensor, channels: Tensor, steps: Tensor) -> Tensor:
-    """`lines[:, channels, steps]`, but faster."""
-    places = channels * lines.shape[2] + steps
-    return lines.flatten(1).index_select(1, places.flatten()).unflatten(1, places.shape)
+        gaps = shifted(line, L, sources, lag, slope, steps)
+        gaps = gaps.sub_(line[:, :, None, steps.clamp(min=0)])
+        return gaps.mul_((steps >= lag[..., None]) * (LOUDNESS * r.square()[..., None]))
