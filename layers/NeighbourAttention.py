@@ -113,19 +113,19 @@ class _Attend(torch.autograd.Function):
 def _attention(queries: Tensor, patches: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """`[R, N·heads, K·N]`: each neighbour's softmax, times its weight."""
     # Powers seldom need their largest taken out. Only a CPU can look at them without waiting.
-    can_look = queries.is_cpu and queries.numel() and is_eager()
-    for is_shifted in (False, True) if can_look else (True,):
-        scores = _by_neighbour(queries.bmm(patches.mT), weights)
-        if bias is not None:
-            scores = scores.add_(bias)
-        if is_shifted:
-            scores = scores - scores.detach().amax(-1, keepdim=True)
-        sums = scores.exp2_().sum(-1, keepdim=True)
-        if is_shifted or _is_safe(sums):
-            break
-    scale = weights / sums
-    attention = scores * scale if torch.is_grad_enabled() else scores.mul_(scale)
+    if queries.is_cpu and queries.numel() and is_eager():
+        powers = _scores(queries, patches, weights, bias).exp2_()
+        if _is_safe(sums := powers.sum(-1, keepdim=True)):
+            scale = weights / sums
+            attention = powers * scale if torch.is_grad_enabled() else powers.mul_(scale)
+            return attention.flatten(3).flatten(0, 1)
+    attention = (_scores(queries, patches, weights, bias) * LN2).softmax(-1) * weights
     return attention.flatten(3).flatten(0, 1)
+
+
+def _scores(queries: Tensor, patches: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
+    scores = _by_neighbour(queries.bmm(patches.mT), weights)
+    return scores if bias is None else scores.add_(bias)
 
 
 def _is_safe(sums: Tensor) -> bool:
