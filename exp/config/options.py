@@ -392,6 +392,10 @@ class Config(
         return is_declared and self.others.get("mixer") != "none"
 
     @property
+    def has_neighbours(self) -> bool:
+        return self.has_mixer and bool(self.to_dict()["neighbors"])
+
+    @property
     def is_zero_shot(self) -> bool:
         """Whether the model learns nothing from the train rows, and only works as it forecasts."""
         return bool(self.library and self.library.lookback)

@@ -97,3 +97,13 @@ def _moments(rows: Tensor, L: int, H: int, use_norm: bool) -> Products:
     xx = torch.cat([products[:, :L], last[:, None]], dim=1)
     count = std.numel()
     return xx / count, products[:, L:] / count, gram[L:, L:].trace() / count
+
+
+def residuals(x: Tensor, y: Tensor, learned: Tensor, penalty: float) -> Tensor:
+    """What ridge regressions on `x` `[S, rows, inputs]` leave of `y` `[S, rows, outputs]`.
+
+    Each is fitted to the rows that are `learned`, which is `[S, rows]` or `[rows]`.
+    """
+    chosen = (x * learned[..., None]).mT.double()
+    gram = chosen @ x.double() + penalty * torch.eye(x.shape[2])
+    return y - x @ torch.linalg.solve(gram, chosen @ y.double()).float()

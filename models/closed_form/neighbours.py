@@ -5,6 +5,8 @@ past. The other adds those of its neighbours, and its strongest neighbour shifte
 A neighbour is another channel or its magnitude.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -16,6 +18,7 @@ from models.closed_form.correlations import (
     magnitudes,
     past_spans,
 )
+from models.closed_form.least_squares import residuals
 from models.closed_form.moments import running_sums
 
 NEIGHBOURS, PATCHES = 8, 20
@@ -40,21 +43,8 @@ def neighbours_help(
     use_norm: bool,
 ) -> bool:
     """`rows` `[rows, C]` lack their cycle. The first T are for training, and the rest validate."""
-    C, width = rows.shape[1], max(n_candidate or rows.shape[1], NEIGHBOURS)
-    all_others = width >= C - 1
-    others = (
-        (torch.arange(C)[:, None] + torch.arange(1, C)) % C
-        if all_others
-        else shortlist(rows[:T], width)
-    )
     rows = torch.cat([rows, magnitudes(rows, rows[:T])], dim=1)
-    lags = lagged_correlation(rows[:T], L, torch.cat([others, others + C], dim=1))
-    strength = edge_strength(rows[:T], L, H, lags)
-    sizes = strength[:, others.shape[1] :]  # one magnitude joins in, and crowds out no channel
-    sizes[sizes < sizes.amax(1, keepdim=True)] = -1
-    best = strength.topk(min(NEIGHBOURS, C - 1) + 1).indices
-    sources, lag = lags.source.gather(1, best), lags.lag.gather(1, best[:, :1])
-
+    sources, lag = _promising(rows[:T], L, H, n_candidate)
     running, spans = running_sums(rows).T.contiguous(), torch.tensor(past_spans(L))
     ends = torch.linspace(0, H, PARTS + 1).long().unique()
     train, validation = (
@@ -62,6 +52,7 @@ def neighbours_help(
         for first, last in ((L, T), (T, len(rows)))
     )
     now, n = torch.cat([train, validation])[:, None], len(train)
+    missed = partial(residuals, learned=torch.arange(len(now)) < n)
 
     def means(channels: Tensor, first: Tensor, last: Tensor) -> Tensor:
         """`[channels, windows, parts]`, between steps counted from each window's end."""
@@ -70,25 +61,33 @@ def neighbours_help(
         sums = running[row, now + last] - running[row, now + first]
         return (sums / (last - first) - level).where(last > first, 0).float()
 
-    blocks, errors = torch.arange(2 * C).split(TARGETS_AT_ONCE), []
+    blocks, errors = torch.arange(len(running)).split(TARGETS_AT_ONCE), []
     past = torch.cat([means(some, -spans, torch.tensor(0)) for some in blocks])
-    for some in torch.arange(C)[targets].split(TARGETS_AT_ONCE):
+    for some in torch.arange(len(sources))[targets].split(TARGETS_AT_ONCE):
         known = (ends - lag[some, None]).clamp(max=0)
         led = means(sources[some, 0], known[..., :-1], known[..., 1:])
         theirs = torch.cat([past[sources[some]].transpose(1, 2).flatten(2), led], dim=2)
         own = torch.cat([past[some], torch.ones_like(led[..., :1])], dim=2)
-        alone = _missed(own, means(some, ends[:-1], ends[1:]), n, penalty=1e-4)
-        theirs = _missed(own, theirs, n, penalty=1e-4)
+        alone = missed(own, means(some, ends[:-1], ends[1:]), penalty=1e-4 * n)
+        theirs = missed(own, theirs, penalty=1e-4 * n)
         theirs /= theirs[:, :n].std(1, correction=0, keepdim=True).clamp(min=1e-3)
-        joined = _missed(theirs, alone, n, penalty=1.0)
+        joined = missed(theirs, alone, penalty=n)
         errors.append(torch.stack([alone, joined])[:, :, n:].square().sum((2, 3)))
     alone, joined = torch.cat(errors, dim=1)
     helps_all = joined.sum() < (1 - LEAST_GAIN) * alone.sum()
     return bool(helps_all or (joined < (1 - LEAST_OWN_GAIN) * alone).any())
 
 
-def _missed(x: Tensor, y: Tensor, n: int, penalty: float) -> Tensor:
-    """What is left of `y` after a ridge regression on `x`, fitted to the first `n` windows."""
-    learned = x[:, :n].double()
-    gram = learned.mT @ learned + penalty * n * torch.eye(x.shape[2])
-    return y - x @ torch.linalg.solve(gram, learned.mT @ y[:, :n].double()).float()
+def _promising(rows: Tensor, L: int, H: int, n_candidate: int | None) -> tuple[Tensor, Tensor]:
+    """Each channel's best sources among C channels and then their magnitudes; the first's lag."""
+    C = rows.shape[1] // 2
+    if (width := max(n_candidate or C, NEIGHBOURS)) < C - 1:
+        others = shortlist(rows[:, :C], width)
+    else:
+        others = (torch.arange(C)[:, None] + torch.arange(1, C)) % C
+    lags = lagged_correlation(rows, L, torch.cat([others, others + C], dim=1))
+    strength = edge_strength(rows, L, H, lags)
+    sizes = strength[:, others.shape[1] :]  # one magnitude joins in, and crowds out no channel
+    sizes[sizes < sizes.amax(1, keepdim=True)] = -1
+    best = strength.topk(min(NEIGHBOURS, C - 1) + 1).indices
+    return lags.source.gather(1, best), lags.lag.gather(1, best[:, :1])

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from benchmarks.planted import Case, share_found, write_planted
 from data_provider.synthetic import FOLLOWERS
+from graphmixer import Forecaster
 
 MIXERS = ["attention", "bilinear"]
 
@@ -114,8 +116,17 @@ def test_wide_data_stores_the_length_of_its_short_lists(cli):
         "w.csv", index=False
     )
     flags = "--data custom --data_path w.csv --seq_len 8 --pred_len 2 --neighbors 2 --no_plots"
-    run = cli(*flags.split(), "--train_epochs", 1, "--epoch_fraction", 0.05, "--skip_test")
+    flags = (*flags.split(), "--train_epochs", 1, "--epoch_fraction", 0.05, "--skip_test")
+    run = cli(*flags)
     assert run.record["config"]["candidates"] == run.weights["across_channels.0.A"].shape[1] == 48
+
+    # A model that stores no length, as those of 0.4.0, has a logit for every pair.
+    run = cli(*flags, "--candidates", 260)
+    forecast = Forecaster.load(run.checkpoint).predict("w.csv")
+    stored = torch.load(run.checkpoint)
+    stored["config"].pop("candidates")
+    torch.save(stored, "all.pth")
+    assert Forecaster.load("all.pth").predict("w.csv").equals(forecast)
 
 
 def test_unrelated_channels_get_no_leader(train, frame, csv):

@@ -12,6 +12,7 @@ from data_provider.peers import Peers
 from exp.config.options import Config
 from exp.training.auto.lookback import typical_length
 from models.closed_form.cycle import less_pattern, phase_means
+from models.closed_form.least_squares import residuals
 
 # With more series, or shorter ones, training sees too little of each to learn its habits.
 MOST_SERIES, LEAST_HORIZONS = 3000, 20
@@ -26,8 +27,7 @@ def choose_peers(config: Config, data: Dataset) -> Peers | None:
     if not (config.gives_quantiles and 1 < len(series) <= MOST_SERIES and is_long):
         return None
     options, alone = config.to_dict(), Peers.of(series.labels, np.empty((len(series), 0), np.int64))
-    has_mixer = config.has_mixer and options["neighbors"]
-    if not has_mixer or len(schema.targets) > 1 or not schema.has_clock:
+    if not config.has_neighbours or len(schema.targets) > 1 or not schema.has_clock:
         return alone
     return (
         _with_neighbours(data, min(options["neighbors"], len(series) - 1), H, config.cycle) or alone
@@ -56,20 +56,19 @@ def _with_neighbours(data: Dataset, count: int, H: int, cycle: int | None) -> Pe
         (each[2 * span - 1 :] & is_there[span - 1 : -span]).T for each in (is_train, is_val)
     )
 
-    missed, sources = (future - _fitted(own, future, learned)), past * learned
-    missed, sources = F.normalize(missed * learned, dim=1), F.normalize(sources, dim=2)
-    correlations = missed @ sources.mT  # [views, S, S]
+    def missed(inputs: Tensor) -> Tensor:
+        return residuals(inputs, future[..., None], learned, penalty=1.0)[..., 0]
+
+    alone, sources = missed(own), F.normalize(past * learned, dim=2)
+    correlations = F.normalize(alone * learned, dim=1) @ sources.mT  # [views, S, S]
     strength, view = correlations.abs().max(0)
     strengths, found = strength.fill_diagonal_(-1).topk(count)
 
     series, view = torch.arange(len(found))[:, None], view.gather(1, found)
     heard = (past[view, found] * correlations[view, series, found, None] ** 3).sum(1)
     heard = F.normalize(heard, dim=1)[..., None] * heard.shape[1] ** 0.5
-    alone, joined = (
-        ((future - _fitted(inputs, future, learned)).abs() * held_out).sum()
-        for inputs in (own, torch.cat([own, heard], dim=2))
-    )
-    if not joined < (1 - LEAST_GAIN) * alone:
+    joined = missed(torch.cat([own, heard], dim=2))
+    if not joined[held_out].abs().sum() < (1 - LEAST_GAIN) * alone[held_out].abs().sum():
         return None
     neighbours = np.where(strengths.numpy() > 0, order[found.numpy()], -1)[order.argsort()]
     moves = rows.diff() * (is_train[1:] & is_train[:-1]).T
@@ -106,10 +105,3 @@ def _side_by_side(data: Dataset) -> tuple[Tensor, Tensor, Tensor]:
     is_there = (own >= 0) & (own < data.cutoffs[1]) & data.panel.has_target()[rows]
     is_train = is_there & (own < data.cutoffs[0])
     return torch.tensor(values[rows]), torch.tensor(is_train), torch.tensor(is_there & ~is_train)
-
-
-def _fitted(inputs: Tensor, target: Tensor, learned: Tensor) -> Tensor:
-    """`[S, origins]`: each series' own regression, from the origins that are `learned`."""
-    chosen = (inputs * learned[..., None]).mT
-    gram = chosen @ inputs + torch.eye(inputs.shape[2])
-    return (inputs @ torch.linalg.solve(gram, chosen @ target[..., None]))[..., 0]
