@@ -6,6 +6,6 @@ models:
   - GraphPatchTST
   - GraphPatchTST --mixer bilinear --neighbors 8 --leads 1
   - GraphPatchTST --mixer none
-  - GraphPatchTST --mixer none --train_epochs 10 --patience 10
+  - GraphPatchTST --mixer none --train_epochs 14 --patience 14
   - Ridge --itr 1
   - Naive --itr 1

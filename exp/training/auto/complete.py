@@ -19,7 +19,7 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
     check_season(config)
     schema = data.panel.schema
     config = replace(
-        with_effort(_with_known_edges(config, schema), data),
+        _with_known_edges(config, schema),
         target=config.target or schema.targets[-1:],
         enc_in=len(schema.channels),
         dec_in=config.dec_in or len(schema.channels),
@@ -31,7 +31,7 @@ def complete(config: Config, data: Dataset, usual_cycle: int) -> Config:
         config = replace(config, patch_len=choose_patch_len(config.pred_len, season))
     if config.auto & {"cycle", "use_norm"} and data.is_plain:
         config = with_shape(config, data)
-    return replace(with_neighbours(config, data), auto=frozenset())
+    return replace(with_effort(with_neighbours(config, data), data), auto=frozenset())
 
 
 def _with_known_edges(config: Config, schema: Schema) -> Config:

@@ -15,6 +15,9 @@ SERIES_PER_STEP = 640  # windows times channels
 BATCH_SIZES = (4, 8, 16, 32, 64)
 PASSES, LEAST_STEPS, MOST_PASSES = 2, 1000, 40
 VALIDATIONS = 6
+# An edge learns from one series in each window, so a graph needs many windows, also where a batch
+# holds few. Very wide data gets only so many windows times channels.
+GRAPH_WINDOWS, GRAPH_SERIES = 24_000, 4_000_000
 # The quantile form has a budget that does not grow with the data, since more steps overfit.
 QUANTILE_SERIES, QUANTILE_STEPS, QUANTILE_VALIDATIONS = 64, 1500, 10
 STEP_WORK, MOST_WORK, LEAST_SHARE = 10_000, 15_000, 0.2  # beyond the most, it takes fewer steps
@@ -34,10 +37,10 @@ def work(targets: int, horizon: int) -> int:
 
 
 def with_effort(config: Config, data: Dataset) -> Config:
-    H, is_quantile = config.pred_len, config.gives_quantiles
+    C, H, is_quantile = len(data.panel.columns), config.pred_len, config.gives_quantiles
     windows = len(Origins.of(data, "train", config.least_history, H).with_targets(data, H))
     if "batch_size" in config.auto:
-        channels = len(data.panel.schema.targets if is_quantile else data.panel.columns)
+        channels = len(data.panel.schema.targets) if is_quantile else C
         series: float = SERIES_PER_STEP
         if is_quantile:
             series = min(QUANTILE_SERIES * channels**0.25, STEP_WORK / work(1, H))
@@ -45,7 +48,8 @@ def with_effort(config: Config, data: Dataset) -> Config:
         size = min(BATCH_SIZES, key=lambda size: abs(math.log(size / wanted)))
         config = replace(config, batch_size=size)
     batches, validations = math.ceil(windows / config.batch_size), VALIDATIONS
-    passes = min(max(PASSES, LEAST_STEPS / batches), MOST_PASSES)
+    for_graph = min(GRAPH_WINDOWS, GRAPH_SERIES / C) * (config.has_neighbours and C > 1)
+    passes = min(max(PASSES, LEAST_STEPS / batches, for_graph / windows), MOST_PASSES)
     if is_quantile:
         each = config.batch_size * work(len(data.panel.schema.targets), H)
         steps = QUANTILE_STEPS * min(max(MOST_WORK / each, LEAST_SHARE), 1)
