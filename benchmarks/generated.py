@@ -17,13 +17,22 @@ def write_table(folder: Path, rows: int, channels: int) -> Path:
     return path
 
 
-def write_panel(folder: Path, series: int, steps: int) -> Path:
-    """Daily sales of items of very different sizes, with a weekly pattern, as a long table."""
+def write_panel(folder: Path, series: int, steps: int, planned: int = 0) -> Path:
+    """Daily sales of items of very different sizes, with a weekly pattern, as a long table.
+
+    If the last steps are `planned`, they have no sales, and all have a promotion or none.
+    """
     random, days = np.random.default_rng(0), np.arange(steps)
     week = 1 + 0.3 * np.sin(2 * np.pi * (days / 7 + random.random((series, 1))))
     sales = random.poisson(random.lognormal(2, 1.5, (series, 1)) * week)
     items = pd.Index([f"item{number}" for number in range(series)]).repeat(steps)
     dates = np.tile(pd.date_range("2024-01-01", periods=steps), series)
     path = folder / f"{series}x{steps}.parquet"
-    pd.DataFrame({"item": items, "date": dates, "sales": sales.ravel()}).to_parquet(path)
+    columns = {"sales": sales}
+    if planned:
+        promo = random.random(sales.shape) < 0.1
+        sold = np.where(days < steps - planned, sales + promo * sales // 2, np.nan)
+        columns = {"promo": 1 * promo, "sales": sold}
+    flat = {name: column.ravel() for name, column in columns.items()}
+    pd.DataFrame({"item": items, "date": dates, **flat}).to_parquet(path)
     return path

@@ -32,6 +32,9 @@ CASES = {
     "DLinear-720": "Weather --model DLinear --seq_len 336 --pred_len 720 --train_epochs 2",
     # Not looked at while tuning.
     "iTransformer-64": "Weather --model iTransformer --d_model 64 --d_ff 256 --train_epochs 2",
+    "iTransformer-96": "ETTm1 --model iTransformer --d_model 96 --d_ff 192 --train_epochs 2",
+    "PatchTST-64": "ETTh1 --model PatchTST --d_model 64 --d_ff 128 --pred_len 192 --train_epochs 3",
+    "DLinear-192": "ETTm2 --model DLinear --pred_len 192 --train_epochs 3",
     # Its script in TSlib, where matrix products dominate.
     "PatchTST-512": "ETTh1 --model PatchTST --e_layers 1 --n_heads 2",
 }
