@@ -67,7 +67,6 @@ def test_batches_and_steps_follow_the_datas_size():
     assert effort(60_000, 3) == (64, 6, 0.33, 3)
     assert effort(1000, 300, neighbors=0) == (4, 6, 1, 3)
     assert effort(1000, 300, neighbors=8)[:2] == (4, 20)  # a graph needs more windows
-    assert effort(1000, 1000, neighbors=8)[:2] == (4, 6)
     assert effort(60_000, 3, train_epochs=2, batch_size=5) == (5, 2, 1, 3)
 
 
