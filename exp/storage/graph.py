@@ -1,6 +1,7 @@
 """The learned graph, by name, and its file."""
 
 import csv
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
     from exp.forecast.edges import Edges
     from exp.forecast.predictor import Predictor
 
-LEAST_GAIN = 0.02  # that earns an edge its place. Independent noise stays below it.
+LEAST_PERCENT = 2  # of a gain that earns an edge its place
+BY_CHANCE = 0.1  # the share of those edges that may be
 SHUT_OFF = (
     "the mixer is shut off, which --neighbors auto does if a trial on the validation rows finds "
     "that no channel helps to forecast another. --neighbors 8 trains it anyway"
@@ -82,14 +84,25 @@ def has_gains(graph: Graph) -> bool:
     return all(edge.gain is not None for *_, edge in each_edge(graph))
 
 
+def least_gain(graph: Graph) -> float:
+    """Chance makes as many edges lose as gain, so the losses tell how much a gain must be."""
+    gains = sorted(edge.gain or 0 for *_, edge in each_edge(graph))
+    for least in (percent / 100 for percent in range(LEAST_PERCENT, 101)):
+        losing, gaining = bisect_left(gains, -least), len(gains) - bisect_right(gains, least)
+        if losing <= BY_CHANCE * gaining or not gaining:
+            break
+    return least
+
+
 def earned(graph: Graph) -> Graph:
-    """Without the edges that were measured and gain too little. The best of a target come first."""
+    """Without the edges that were measured and gain too little. The best come first."""
     kept: Graph = defaultdict(dict)
+    least = least_gain(graph)
     for target, row in graph.items():
         for source, edge in sorted(row.items(), key=lambda e: -(e[1].gain or e[1].weight)):
-            if edge.gain is None or edge.gain > LEAST_GAIN:
+            if edge.gain is None or edge.gain > least:
                 kept[target][source] = edge
-    return dict(kept)
+    return dict(sorted(kept.items(), key=lambda row: -(next(iter(row[1].values())).gain or 0)))
 
 
 def write_graph(path: Path, graph: Graph) -> None:

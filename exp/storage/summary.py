@@ -14,7 +14,7 @@ from exp.config.options import Config, is_pretrained
 from exp.config.resolve import spelled
 from exp.config.season import lacks_its_season
 from exp.evaluation.verdict import repeating, verdict
-from exp.storage.graph import LEAST_GAIN, SHUT_OFF, Graph, each_edge, earned, has_gains, is_shut_off
+from exp.storage.graph import SHUT_OFF, Graph, each_edge, earned, has_gains, is_shut_off, least_gain
 from exp.storage.records import RESULTS, Record, figure
 from exp.training import distributed
 from exp.training.network import Network
@@ -124,8 +124,8 @@ def tell_run(record: Record, graph: Graph, leaders: Mapping[str, str]) -> None:
 
 def _tell_edges(graph: Graph) -> None:
     best = sorted(each_edge(earned(graph)), key=lambda edge: -(edge[2].gain or 0))
-    total = sum(map(len, graph.values()))
-    log.info(f"  edges       {len(best):,} of {total:,} gain over {LEAST_GAIN:.0%} on validation")
+    total, least = sum(map(len, graph.values())), least_gain(graph)
+    log.info(f"  edges       {len(best):,} of {total:,} gain over {least:.0%} on validation")
     for target, source, (_, lag, gain) in best[:NAMED_EDGES]:
         log.info(f"              {source} -> {target}, lag {lag}, gain {gain:.0%}")
 

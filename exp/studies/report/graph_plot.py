@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exp.forecast.drawing import Canvas, name_rows, short
-from exp.storage.graph import Graph, average, each_edge, has_gains
+from exp.storage.graph import Edge, Graph, average, each_edge, has_gains
 from exp.studies.report.comparison import Row
 
 NAMED_CHANNELS = 32  # more would be too small to read
@@ -17,13 +17,13 @@ def mean_graph(row: Row) -> Graph:
 
 
 def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
-    """The colour is an edge's gain, or its weight in a run that has measured none."""
+    """The colour follows an edge's gain, or its weight in a run that has measured none."""
     names = [*graph, *(source for edges in graph.values() for source in edges)]
     if not set(names) <= set(columns):  # it has known inputs or series too
         columns = list(dict.fromkeys(names))
     place = {name: i for i, name in enumerate(columns)}
-    edges = [(place[s], place[t], e.gain or e.weight) for t, s, e in each_edge(graph)]
-    name = "gain" if has_gains(graph) else "weight"
+    edges = [(place[s], place[t], _share(e)) for t, s, e in each_edge(graph)]
+    name = "share of error removed" if has_gains(graph) else "weight"
     sources, targets, weights = map(np.array, zip(*sorted(edges, key=lambda e: e[2]), strict=True))
     count, is_named = len(columns), len(columns) <= NAMED_CHANNELS
     side = float(np.clip(0.2 * count, 1.8, 4.6))
@@ -61,5 +61,10 @@ def graph_plot(graph: Graph, columns: Sequence[str]) -> str:
     axes = canvas.panel(8.1, 0.3, 2.65, side, f"The {len(most)} most listened to")
     axes.barh(range(len(most)), heard[most], color="#4a90c4")
     name_rows(axes, [columns[i] for i in most])
-    axes.set_xlabel(f"sum of {name}s")
+    axes.set_xlabel(f"{name}, summed")
     return canvas.svg()
+
+
+def _share(edge: Edge) -> float:
+    """A gain has no upper bound, and a few large ones would leave all others pale."""
+    return edge.weight if edge.gain is None else edge.gain / (1 + edge.gain)

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from exp.forecast.drawing import Styles, report_look, styles
-from exp.storage.graph import LEAST_GAIN, SHUT_OFF, Graph, earned, has_gains, is_shut_off
+from exp.storage.graph import SHUT_OFF, Graph, earned, has_gains, is_shut_off, least_gain
 from exp.studies.report import plots
 from exp.studies.report.comparison import Cell, Comparison
 from exp.studies.report.graph_plot import graph_plot, mean_graph
@@ -85,7 +85,7 @@ def _pictures(cell: Cell, columns: Sequence[str], looks: Styles) -> Iterator[Pic
             caption = f"The edges of {row.label} {which}, over its seeds"
             yield Picture(caption, Markup(graph_plot(graph, columns)), graph)
         elif learned:
-            caption = f"No edge of {row.label} earns its place: none gains over {LEAST_GAIN:.0%}"
-            yield Picture(f"{caption} on validation.", Markup())
+            reason = f"none gains over {least_gain(learned):.0%} on validation"
+            yield Picture(f"No edge of {row.label} earns its place: {reason}.", Markup())
         elif is_shut_off(row.runs[0].record):
             yield Picture(f"No edge of {row.label} earns its place: {SHUT_OFF}.", Markup())
