@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from data_provider.panel import Panel
 from data_provider.series import readable
 from exp.training.network import Network
 
@@ -41,6 +43,24 @@ def learned_edges(network: Network, mixer: Any) -> Edges:
     theirs = (theirs + len(own)).where(theirs >= 0, -1)
     sources = torch.cat([theirs, own.expand(len(theirs), -1)], dim=1)[:, sources[0]]
     return Edges(sources, weights.expand_as(sources))
+
+
+def lost_gains(edges: Edges, network: Network, recent: Panel) -> Tensor:
+    """`[S, H, targets]`: by which share the error rises for what the sources lack in `recent`.
+
+    A step loses an edge's gain if the source has no value one lag before it.
+    """
+    assert edges.lags is not None and edges.gains is not None
+    series, is_missing = recent.series, torch.from_numpy(np.isnan(recent.values))
+    ahead = torch.arange(network.shape.pred_len)[:, None]
+    first, length = (torch.tensor(each)[:, None, None] for each in (series.offsets, series.lengths))
+    channels = edges.sources - (len(inputs(network)) - is_missing.shape[1])
+    gains = edges.gains.clamp(min=0) * (channels >= 0)
+    lost = torch.zeros(())
+    for channel, lag, gain in zip(channels.clamp(min=0).T, edges.lags.T, gains.T, strict=True):
+        rows = first + (length + (ahead - lag).clamp(max=-1)).clamp(min=0)
+        lost = lost + gain * is_missing[rows, channel]
+    return lost
 
 
 def neighbour_count(network: Network) -> int:

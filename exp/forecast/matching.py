@@ -86,8 +86,8 @@ def lacks(recent: Panel, is_empty: np.ndarray, needed: int, L: int) -> list[str]
     """Notes on what the last `L` rows lack. `is_empty` `[S, C]` is of the whole history."""
     series, missing, notes = recent.series, np.isnan(recent.values), []
     if (is_short := series.lengths < needed).any():
-        whose = name_some(series.labels[is_short]) if recent.schema.ids else recent.name
-        notes.append(f"the model looks back {L:,} rows, and made do with fewer for {whose}")
+        whose = f" for {name_some(series.labels[is_short])}" * bool(recent.schema.ids)
+        notes.append(f"the model looks back {L:,} rows, and made do with fewer{whose}")
     if count := (missing & ~series.spread(is_empty)).sum():
         notes.append(
             f"the model makes do without {count:,} missing value(s) in the last {L:,} rows"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from data_provider.calendars import Integers
 from data_provider.dataset import Dataset
-from data_provider.errors import InputError
+from data_provider.errors import InputError, listing
 from data_provider.known import recoded, with_complete_horizons, with_future, with_holidays
 from data_provider.origins import Origins
 from data_provider.outliers import without_outliers
@@ -19,13 +20,15 @@ from data_provider.series import name_some
 from data_provider.windows import Batch
 from exp.config.options import FORECAST_TASK
 from exp.forecast.calibration import Calibration
-from exp.forecast.edges import Edges
+from exp.forecast.edges import Edges, lost_gains, neighbour_count
 from exp.forecast.forecast import Forecast
 from exp.forecast.matching import far_plans, far_values, lacks, matched, on_the_clock
 from exp.forecast.scaling import Scaling, in_units
 from exp.forecast.stretch import Stretch
 from exp.training.history import History
 from exp.training.network import Network, Prediction
+
+NOTED = 1.2  # times the usual width of an interval
 
 
 @dataclass(frozen=True)
@@ -123,20 +126,35 @@ class Predictor:
         low, high = np.fmin(seen[0], earlier[0]), np.fmax(seen[1], earlier[1])
         is_short = ends < self.network.needed_rows  # then its equal values may be chance
         high[is_short[:, None] & (high != 0)] = np.inf
-        values = self.forecast(data, origins, np.stack([low, high]), quantiles)
+        wider, lost = self._widening(recent)
+        values = self.forecast(data, origins, np.stack([low, high]), quantiles, wider)
         values = values[:, order.argsort()] if self.network.config.library else values
-        notes += self.remarks()
+        notes += [*lost, *self.remarks()]
         values[:, np.broadcast_to(np.isnan(seen[0, :, None, data.targets]), values.shape[1:])] = (
             np.nan
         )
         return Forecast(shown, values[0], dict(zip(quantiles, values[1:], strict=True)), notes)
+
+    def _widening(self, recent: Panel) -> tuple[Tensor | None, list[str]]:
+        """The factors for the intervals of targets whose sources lack values, and a note."""
+        if not self.edges or neighbour_count(self.network) or not np.isnan(recent.values).any():
+            return None, []
+        factors = (1 + lost_gains(self.edges, self.network, recent)).sqrt()
+        names = [*compress(self.schema.targets, factors.amax((0, 1)) > NOTED)]
+        note = f"missing values of other channels leave {listing(names)} less certain than usual"
+        return factors, [note] * bool(names)
 
     def matched(self, panel: Panel) -> Panel:
         config = self.network.config
         return matched(panel, self.schema, needs_clock=bool(config.cycle or config.seasons))
 
     def forecast(
-        self, data: Dataset, origins: Origins, limits: Values, quantiles: Sequence[float]
+        self,
+        data: Dataset,
+        origins: Origins,
+        limits: Values,
+        quantiles: Sequence[float],
+        wider: Tensor | None = None,
     ) -> Values:
         """`[1 + Q, windows, H, targets]`, in the file's units: the mean, then the quantiles.
 
@@ -147,6 +165,8 @@ class Predictor:
             raise InputError(
                 f"the forecast is not finite. Look for extreme values in {data.panel.name}."
             )
+        if wider is not None:
+            scaled[1:] += (wider - 1) * (scaled[1:] - scaled[0])
         mean, scale, low, high = (
             torch.from_numpy(each[origins.series, None, targets])
             for each in (data.scaler.mean, data.scaler.scale, *limits)
