@@ -44,6 +44,7 @@ def new_record(
         "peak_memory": trained.environment["peak_memory"],
         # As the options that train this run, also when it is only tested again.
         "config": replace(network.config, is_training=1, checkpoint=None, config=None).to_dict(),
+        "chosen": trained.chosen,
         "data": data,
         **describe_environment(network.device),
         "code": code,

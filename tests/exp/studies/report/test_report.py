@@ -214,3 +214,10 @@ def test_runs_that_cannot_be_used_are_named_and_left_out(train, cli, table):
 def test_nothing_to_report_is_an_error(cli):
     assert "results does not exist" in cli("report").error
     assert "no finished run in ." in cli("report", ".").error
+
+
+def test_runs_are_named_by_what_was_given_and_not_by_what_follows_from_it(cli, train, table):
+    runs = [train("--patience", "auto", "--train_epochs", epochs) for epochs in (1, 8)]
+    assert runs[0].record["config"]["patience"] != runs[1].record["config"]["patience"]
+    assert cli("report").status == 0
+    assert sorted(table().model) == [f"GraphPatchTST train_epochs={n}" for n in (1, 8)]
