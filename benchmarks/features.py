@@ -44,9 +44,16 @@ SCRIPT = "from graphmixer import Forecaster\nfile, own = {!r}, Forecaster(**{!r}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("features", nargs="*", default=list(FEATURES), help="fit comes first")
+    parser.add_argument(
+        "features",
+        nargs="*",
+        default=list(FEATURES),
+        help="Those that forecast need fit, or Auto, before them.",
+    )
     parser.add_argument("--series", type=int, nargs="+", default=SIZES)
     args = parser.parse_args()
+    if {*args.features} - {*FEATURES}:
+        parser.error(f"the features are: {', '.join(FEATURES)}")
     print_header("feature", "series", "command, s", "peak MB", "`Forecaster`, s", "peak MB")
     for series in args.series:
         options: dict[str, Any] = {"pred_len": HORIZON, "known": "promo", "train_epochs": 1}

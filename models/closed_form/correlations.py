@@ -12,6 +12,7 @@ from models.closed_form.moments import running_sums
 TARGETS_AT_ONCE = 32  # keeps all the lags of all the pairs from being in memory together
 LISTS_AT_ONCE = 4  # targets with short lists. Each meets the candidates of all of them.
 LEAST_WINDOWS, MOST_WINDOWS = 16, 2048  # that a regression takes
+FARTHEST = 2  # times the size that 1% of a line's values exceed
 SHARPNESS = 8  # an edge is drawn in proportion to this power of its strength
 
 
@@ -75,8 +76,8 @@ def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = N
     Changes, because any two slow series correlate at every lag. Without `candidates`, every other
     channel is a source. With lists for the first channels only, those are the targets.
     """
-    changes = rows.diff(dim=0)
-    changes = (changes - changes.mean(0)).T  # [C, T]
+    changes = tamed(rows.diff(dim=0).T)  # [C, T]
+    changes = changes - changes.mean(1, keepdim=True)
     size = changes.norm(dim=1).clamp(min=1e-12)
     # A block of the source meets the same block of the target and the next, so no lag wraps round.
     width = 2 * max_lag
@@ -95,6 +96,13 @@ def lagged_correlation(rows: Tensor, max_lag: int, candidates: Tensor | None = N
     return Lags(source, lag, correlation * size[: len(lag), None] / size[source], correlation.abs())
 
 
+def tamed(lines: Tensor) -> Tensor:
+    """`[..., T]` around 0, without rare extremes. One mistyped value would decide a whole fit."""
+    rare = lines.abs().topk(lines.shape[-1] // 100 + 1).values[..., -1:]
+    most = (FARTHEST * rare).where(rare > 0, torch.inf)
+    return lines.clamp(-most, most)
+
+
 def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
     """By how many steps, from 0, the `sources` `[T, K]` are ahead of the last T channels.
 
@@ -102,7 +110,7 @@ def delays(rows: Tensor, sources: Tensor, max_lag: int) -> Tensor:
     peak counts, of a source or of its magnitude.
     """
     changes = torch.stack([rows, magnitudes(rows, rows)]).mT  # [2, C, rows]
-    phases = torch.fft.rfft(changes.diff(prepend=changes[..., :1])).sgn()
+    phases = torch.fft.rfft(tamed(changes.diff(prepend=changes[..., :1]))).sgn()
     targets, most = phases[0, -len(sources) :, None], min(max_lag, len(rows) // 2)
     parts = (
         torch.fft.irfft(own * phases[:, theirs].conj(), len(rows))[..., : most + 1]

@@ -104,6 +104,6 @@ def residuals(x: Tensor, y: Tensor, learned: Tensor, penalty: float) -> Tensor:
 
     Each is fitted to the rows that are `learned`, which is `[S, rows]` or `[rows]`.
     """
-    chosen = (x * learned[..., None]).mT.double()
-    gram = chosen @ x.double() + penalty * torch.eye(x.shape[2])
-    return y - x @ torch.linalg.solve(gram, chosen @ y.double()).float()
+    chosen = (x * learned[..., None]).mT
+    gram = chosen @ x + penalty * torch.eye(x.shape[2])
+    return y - x @ torch.linalg.solve(gram, chosen @ y.to(x.dtype))

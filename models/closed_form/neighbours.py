@@ -17,6 +17,7 @@ from models.closed_form.correlations import (
     lagged_correlation,
     magnitudes,
     past_spans,
+    tamed,
 )
 from models.closed_form.least_squares import residuals
 from models.closed_form.moments import running_sums
@@ -43,6 +44,8 @@ def neighbours_help(
     use_norm: bool,
 ) -> bool:
     """`rows` `[rows, C]` lack their cycle. The first T are for training, and the rest validate."""
+    middle = rows[:T].median(0).values
+    rows = torch.cat([tamed((rows[:T] - middle).T).T + middle, rows[T:]])
     rows = torch.cat([rows, magnitudes(rows, rows[:T])], dim=1)
     sources, lag = _promising(rows[:T], L, H, n_candidate)
     running, spans = running_sums(rows).T.contiguous(), torch.tensor(past_spans(L))
@@ -67,7 +70,7 @@ def neighbours_help(
         known = (ends - lag[some, None]).clamp(max=0)
         led = means(sources[some, 0], known[..., :-1], known[..., 1:])
         theirs = torch.cat([past[sources[some]].transpose(1, 2).flatten(2), led], dim=2)
-        own = torch.cat([past[some], torch.ones_like(led[..., :1])], dim=2)
+        own = torch.cat([past[some], torch.ones_like(led[..., :1])], dim=2).double()
         alone = missed(own, means(some, ends[:-1], ends[1:]), penalty=1e-4 * n)
         theirs = missed(own, theirs, penalty=1e-4 * n)
         theirs /= theirs[:, :n].std(1, correction=0, keepdim=True).clamp(min=1e-3)

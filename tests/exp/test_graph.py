@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from benchmarks.planted import Case, share_found, write_planted
-from data_provider.synthetic import FOLLOWERS
+from data_provider.synthetic import FOLLOWERS, lead_lag_panel
+from exp.storage.graph import Edge, each_edge, earned
 from graphmixer import Forecaster
 
 MIXERS = ["attention", "bilinear"]
@@ -74,6 +75,37 @@ def test_the_demos_edges_have_their_lags_and_only_they_gain(cli):
     assert re.search(r"leader_(\d) -> follower_\1, lag \d+, gain \d+%", run.out)
     page = (run.folder / "report.html").read_text(encoding="utf-8")
     assert "leader_2 (lag 30, gain" in page and "Each row listens to its columns" in page
+
+    # A follower's interval knows when its leader has gone quiet.
+    model, panel = Forecaster.load(run.checkpoint), lead_lag_panel()
+    rows = pd.DataFrame(panel.values, panel.time.index(), panel.columns)
+    usual = model.predict(rows, level=90)
+    rows.loc[rows.index[-40:], "leader_2"] = np.nan
+    with pytest.warns(UserWarning) as notes:
+        quiet = model.predict(rows, level=90)
+    assert any("leave follower_2 less certain" in str(note.message) for note in notes)
+    for name, least, most in (("follower_2", 1.5, np.inf), ("follower_1", 0.95, 1.05)):
+        widths = [(f[f"{name}-hi-90"] - f[f"{name}-lo-90"]).mean() for f in (quiet, usual)]
+        assert least < widths[0] / widths[1] < most
+
+
+def test_edges_must_gain_more_than_others_lose_by_chance():
+    def kept(*gains):
+        graph = {f"t{i}": {"source": Edge(1, 1, gain)} for i, gain in enumerate(gains)}
+        return [edge.gain for *_, edge in each_edge(earned(graph))]
+
+    assert kept(0.01, 0.03, 2.0, -0.01) == [2.0, 0.03]
+    assert kept(0.01, 0.03, 2.0, -0.04) == [2.0]
+    assert kept(0.3, -0.4) == []
+
+
+def test_one_mistyped_value_moves_no_lag(cli):
+    leaders = write_planted(Path("typo.csv"), Case(4, 12, 0.9, 0.3), rows=700)
+    rows = pd.read_csv("typo.csv")
+    rows.loc[200, ["leader0", "leader1"]] = 1000
+    rows.to_csv("typo.csv", index=False)
+    flags = "--data custom --data_path typo.csv --pred_len 12 --train_epochs 1 --skip_test"
+    assert share_found(cli(*flags.split(), "--no_plots").folder / "graph.csv", leaders) == 1
 
 
 @pytest.mark.parametrize("loss", ["TimeFreq", "Quantile"])
