@@ -22,7 +22,7 @@ from exp.training.device import choose_device
 
 # A small network gains more from a core of its own than from a second thread. But a process takes
 # seconds to start, and needs memory of its own.
-LEAST_STEPS, MOST_ELEMENTS, MOST_VALUES, MOST_AT_ONCE = 1000, 2_000_000, 5_000_000, 4
+LEAST_STEPS, MOST_ELEMENTS, MOST_VALUES, MOST_AT_ONCE = 800, 2_000_000, 5_000_000, 4
 
 
 def train_seeds(first: Exp_Basic, given: Iterable[str], finished: runner.Finished) -> list[Record]:
