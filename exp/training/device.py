@@ -16,8 +16,6 @@ from exp.config.launcher import torchrun_processes
 from exp.config.options import DeviceOptions
 from exp.training.gpus import usable_gpus
 
-CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
-
 
 def choose_device(options: DeviceOptions) -> torch.device:
     """CUDA, else the CPU. MPS can give wrong gradients, so the user has to ask for it."""
@@ -52,8 +50,7 @@ def make_repeatable(seed: int, device: torch.device) -> None:
         with torch.cuda.device(device):
             torch.cuda.manual_seed(seed)
         # A gather's gradient is otherwise summed in whatever order the threads finish.
-        os.environ.setdefault(CUBLAS, ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.set_deterministic_debug_mode("warn")  # its other switch imports the compiler
 
 
 def random_state(device: torch.device) -> list[Any]:
