@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from exp.forecast.predictor import Predictor
 
 LEAST_PERCENT = 2  # of a gain that earns an edge its place
-BY_CHANCE = 0.1  # the share of those edges that may be
+BY_CHANCE = 0.1  # of the edges that earn their place, about this share may be false
 SHUT_OFF = (
     "the mixer is shut off, which --neighbors auto does if a trial on the validation rows finds "
     "that no channel helps to forecast another. --neighbors 8 trains it anyway"
