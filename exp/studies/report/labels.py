@@ -15,13 +15,13 @@ def tell_apart(runs: Sequence[Run]) -> list[Run]:
     labels = [run.label for run in runs]
     while True:
         groups = defaultdict(list)
-        for run, label in zip(runs, labels, strict=True):
-            groups[label, run.setup, run.horizon].append(run)
+        for i, (run, label) in enumerate(zip(runs, labels, strict=True)):
+            groups[label, run.setup, run.horizon].append(i)
         telling: dict[str, set[str]] = defaultdict(set)
         for (label, *_), group in groups.items():
-            names = differences([run.variant for run in group])
+            names = differences([variants[i] for i in group])
             # What was left to the data in all of them mostly follows from the other options.
-            chosen = set.intersection(*({*run.record.get("chosen", ())} for run in group))
+            chosen = set.intersection(*({*runs[i].record.get("chosen", ())} for i in group))
             telling[label] |= names - chosen or names
         if not any(telling.values()):
             return [replace(run, label=label) for run, label in zip(runs, labels, strict=True)]
