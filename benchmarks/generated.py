@@ -20,7 +20,7 @@ def write_table(folder: Path, rows: int, channels: int) -> Path:
 def write_panel(folder: Path, series: int, steps: int, planned: int = 0) -> Path:
     """Daily sales of items of very different sizes, with a weekly pattern, as a long table.
 
-    If the last steps are `planned`, they have no sales, and all have a promotion or none.
+    With `planned` steps, it has a column of promotions too, and those last steps have no sales.
     """
     random, days = np.random.default_rng(0), np.arange(steps)
     week = 1 + 0.3 * np.sin(2 * np.pi * (days / 7 + random.random((series, 1))))
